@@ -1,0 +1,192 @@
+"""A ctypes binding of include/opweave/runtime.h."""
+
+import ctypes
+import enum
+import functools
+import math
+import os
+from collections.abc import Callable
+from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from onnx.helper import np_dtype_to_tensor_dtype, tensor_dtype_to_np_dtype
+
+from harness.paths import RUNTIME_LIBRARY
+from harness.tensors import Tensor, Tensors
+
+
+class Status(enum.IntEnum):
+    OK = 0
+    BAD_ARTIFACT = 1
+    UNSUPPORTED_CPU = 2
+    BAD_ARGUMENT = 3
+    OUT_OF_MEMORY = 4
+
+
+class CTensor(ctypes.Structure):
+    _fields_ = (
+        ("type", c_int),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_int64)),
+        ("data", c_void_p),
+    )
+
+    @classmethod
+    def viewing(cls, array: Tensor) -> Self:
+        """`array` must be dense and row-major, and must outlive the view."""
+        shape = (c_int64 * array.ndim)(*array.shape)
+        return cls(np_dtype_to_tensor_dtype(array.dtype), array.ndim, shape, array.ctypes.data)
+
+    def copy(self) -> Tensor:
+        dtype, shape = tensor_dtype_to_np_dtype(self.type), self.shape[: self.rank]
+        data = ctypes.string_at(self.data, math.prod(shape) * dtype.itemsize)
+        return np.frombuffer(data, dtype).reshape(shape)
+
+
+class CPort(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_int64)),
+        ("size_names", POINTER(c_char_p)),
+    )
+
+
+class KernelProfile(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("source_nodes", c_char_p),
+        ("seconds", c_double),
+        ("flops", c_int64),
+        ("bytes", c_int64),
+    )
+
+
+# The result type, then the argument types.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "opweave_last_error": (c_char_p,),
+    "opweave_model_load": (c_int, c_char_p, POINTER(c_void_p)),
+    "opweave_model_free": (None, c_void_p),
+    "opweave_model_input_count": (c_size_t, c_void_p),
+    "opweave_model_output_count": (c_size_t, c_void_p),
+    "opweave_model_kernel_count": (c_size_t, c_void_p),
+    "opweave_model_input": (POINTER(CPort), c_void_p, c_size_t),
+    "opweave_model_output": (POINTER(CPort), c_void_p, c_size_t),
+    "opweave_context_create": (c_int, c_void_p, c_size_t, POINTER(c_void_p)),
+    "opweave_context_free": (None, c_void_p),
+    "opweave_context_threads": (c_size_t, c_void_p),
+    "opweave_run": (c_int, c_void_p, POINTER(CTensor), c_size_t, POINTER(CTensor), c_size_t),
+    "opweave_context_profile": (None, c_void_p, POINTER(KernelProfile)),
+}
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(RUNTIME_LIBRARY))
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(loaded, name)
+        function.restype, function.argtypes = result, arguments
+    return loaded
+
+
+class OpweaveError(Exception):
+    def __init__(self, status: Status) -> None:
+        super().__init__(library().opweave_last_error().decode())
+        self.status = status
+
+
+def _check(status: int) -> None:
+    if status != Status.OK:
+        raise OpweaveError(Status(status))
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    dtype: np.dtype[Any]
+    shape: list[int]
+    size_names: list[str]
+
+
+class Model:
+    """Use it in a `with` statement, around those of its contexts."""
+
+    def __init__(self, path: Path) -> None:
+        api = library()
+        self.handle = c_void_p()
+        _check(api.opweave_model_load(os.fsencode(path), byref(self.handle)))
+        self.inputs = self._ports(api.opweave_model_input_count, api.opweave_model_input)
+        self.outputs = self._ports(api.opweave_model_output_count, api.opweave_model_output)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        library().opweave_model_free(self.handle)
+
+    def _ports(self, count: Callable[..., int], port_at: Callable[..., Any]) -> list[Port]:
+        ports = (port_at(self.handle, index).contents for index in range(count(self.handle)))
+        return [
+            Port(
+                port.name.decode(),
+                tensor_dtype_to_np_dtype(port.type),
+                port.shape[: port.rank],
+                [name.decode() for name in port.size_names[: port.rank]],
+            )
+            for port in ports
+        ]
+
+
+class Context:
+    """Use it in a `with` statement."""
+
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        self._model = model
+        self.handle = c_void_p()
+        _check(library().opweave_context_create(model.handle, threads, byref(self.handle)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        library().opweave_context_free(self.handle)
+
+    @property
+    def threads(self) -> int:
+        return int(library().opweave_context_threads(self.handle))
+
+    def prepare(self, inputs: list[CTensor]) -> Callable[[], ctypes.Array[CTensor]]:
+        """Returns a call that only runs the model. Its results are views into the context."""
+        run = library().opweave_run
+        outputs = (CTensor * len(self._model.outputs))()
+        arguments = self.handle, (CTensor * len(inputs))(*inputs), len(inputs), outputs
+
+        def call() -> ctypes.Array[CTensor]:
+            _check(run(*arguments, len(outputs)))
+            return outputs
+
+        return call
+
+    def views(self, inputs: Tensors) -> list[CTensor]:
+        """Views of dense row-major arrays, in the model's order."""
+        return [CTensor.viewing(inputs[port.name]) for port in self._model.inputs]
+
+    def run(self, inputs: Tensors) -> Tensors:
+        dense = {name: np.asarray(array, order="C") for name, array in inputs.items()}
+        outputs = self.prepare(self.views(dense))()
+        return {port.name: outputs[i].copy() for i, port in enumerate(self._model.outputs)}
+
+    def profile(self, inputs: Tensors) -> list[KernelProfile]:
+        """Runs once and says what each kernel did."""
+        api = library()
+        kernels = (KernelProfile * api.opweave_model_kernel_count(self._model.handle))()
+        api.opweave_context_profile(self.handle, kernels)
+        try:
+            self.run(inputs)
+        finally:
+            api.opweave_context_profile(self.handle, None)
+        return list(kernels)
