@@ -1,0 +1,1 @@
+"""Times Opweave against other inference engines. utils/benchmark runs it."""

@@ -1,0 +1,92 @@
+"""Checks Opweave's results, then times it against ONNX Runtime and OpenVINO."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarking.cases import ZOO_NAMES, load_workload
+from benchmarking.engines import OURS, PEERS
+from benchmarking.fma_peak import measure_peak_gflops
+from benchmarking.measurement import Settings, measure
+from benchmarking.report import Report
+from benchmarking.worker import EngineError
+from harness.runtime import OpweaveError
+from harness.zoo import EXPORTERS
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def named_size(text: str) -> tuple[str, int]:
+    name, size = text.split("=")
+    return name, positive(size)
+
+
+def model_name(text: str) -> str:
+    if text not in ZOO_NAMES and not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"{text} is not a file, nor in {', '.join(ZOO_NAMES)}")
+    return text
+
+
+def parse_arguments() -> argparse.Namespace:
+    cores = len(os.sched_getaffinity(0))
+    parser = argparse.ArgumentParser(
+        prog="utils/benchmark",
+        description=__doc__,
+        epilog="example: utils/benchmark resnet18 my_model.onnx --threads 1 --peers onnxruntime",
+    )
+    add = parser.add_argument
+    add("models", nargs="*", type=model_name, help=f"ONNX files, or any of: {' '.join(ZOO_NAMES)}")
+    add("--threads", nargs="+", type=positive, default=[1, 2][:cores], help="default: 1 2")
+    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
+    add("--turns", type=positive, default=7, help="turns for each engine (default: %(default)s)")
+    add("--exporter", choices=EXPORTERS, default=EXPORTERS[0], help="default: %(default)s")
+    add(
+        "--dim",
+        action="append",
+        type=named_size,
+        default=[],
+        metavar="NAME=SIZE",
+        help="a dynamic size in the inputs made for an ONNX file (default: 1)",
+    )
+    add("--json", action="store_true", help="print JSON instead of Markdown")
+    arguments = parser.parse_args()
+    if max(arguments.threads) > cores:
+        # Opweave would use fewer threads than its peers.
+        parser.error(f"--threads: this process may use only {cores}")
+    return arguments
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    workloads = [
+        load_workload(model, arguments.exporter, dict(arguments.dim))
+        for model in arguments.models or ZOO_NAMES
+    ]
+    settings = Settings(arguments.peers, arguments.threads, arguments.turns)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        peaks = measure_peak_gflops(settings.thread_counts, scratch)
+        results = [row for workload in workloads for row in measure(workload, settings, scratch)]
+    caveats = [workload.caveat for workload in workloads if workload.caveat]
+    return Report(results, settings.peers, peaks, caveats)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    try:
+        report = run(arguments)
+    except (EngineError, OpweaveError, subprocess.CalledProcessError) as error:
+        sys.exit(f"utils/benchmark: {error}")
+    print(report.as_json() if arguments.json else report.as_markdown())
+    if failures := report.inaccurate(OURS):
+        sys.exit("\n".join(f"utils/benchmark: {failure}" for failure in failures))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""Compiles a model, and measures the time and the memory that it takes."""
+
+import resource
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.paths import OPWEAVE
+
+
+@dataclass(frozen=True)
+class CompileCost:
+    seconds: float
+    peak_rss_mb: float
+
+
+def compile_model(model: Path, artifact: Path) -> CompileCost:
+    # Linux counts a parent's peak memory toward its child's, so a small process goes in between.
+    command = [sys.executable, "-m", __name__, str(OPWEAVE), "compile", str(model)]
+    report = subprocess.check_output([*command, "-o", str(artifact)], text=True)
+    return CompileCost(*map(float, report.split()))
+
+
+def main() -> None:
+    start = time.perf_counter()
+    status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+    seconds = time.perf_counter() - start
+    print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Each engine, set up as a user who wants low float32 latency would."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.runtime import Context, Model
+from harness.tensors import Tensors
+
+OURS = "opweave"
+BASELINE = "onnxruntime"
+
+
+@dataclass(frozen=True)
+class Engine:
+    outputs: Tensors
+    """The results of a first run."""
+    infer: Callable[[], object]
+    """Runs again on the same inputs, with as little Python around it as the engine allows."""
+
+
+def _opweave(artifact: Path, inputs: Tensors, threads: int) -> Engine:
+    # The model and the context last as long as the worker process does.
+    context = Context(Model(artifact), threads)
+    return Engine(context.run(inputs), context.prepare(context.views(inputs)))
+
+
+def _onnxruntime(model: Path, inputs: Tensors, threads: int) -> Engine:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    outputs = dict(zip(names, session.run(names, inputs), strict=True))
+    return Engine(outputs, lambda: session.run(names, inputs))
+
+
+def _openvino(model: Path, inputs: Tensors, threads: int) -> Engine:
+    # The package imports its model converter if it can, and that import sends telemetry.
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+    import openvino
+
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",  # It would pick bf16 where the CPU has it.
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": threads,
+    }
+    request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+    # A port has several names where nodes were merged.
+    outputs = {name: array for port, array in request.infer(inputs).items() for name in port.names}
+    return Engine(outputs, lambda: request.infer(share_outputs=True))
+
+
+# A peer is imported only inside its own worker, so that no two engines share a process.
+ENGINES = {OURS: _opweave, BASELINE: _onnxruntime, "openvino": _openvino}
+PEERS = [name for name in ENGINES if name != OURS]
