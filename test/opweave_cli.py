@@ -1,0 +1,68 @@
+"""Drives the `opweave` command as a user would."""
+
+import subprocess
+
+import numpy as np
+import onnx
+
+from harness.paths import OPWEAVE
+
+ERROR_PREFIX = "opweave: error: "
+TIMEOUT_SECONDS = 300
+
+
+class Cli:
+    """Works in one folder, so that tests can name files plainly."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def call(self, *arguments):
+        return subprocess.run(
+            [OPWEAVE, *map(str, arguments)],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT_SECONDS,
+        )
+
+    def succeed(self, *arguments):
+        """Returns what the command printed."""
+        result = self.call(*arguments)
+        assert result.returncode == 0, f"status {result.returncode}: {result.stderr}"
+        return result.stdout
+
+    def fail(self, *arguments):
+        """Returns the message, which must come in the form that all errors share."""
+        result = self.call(*arguments)
+        assert result.returncode == 1, f"status {result.returncode}: {result.stderr}"
+        assert result.stderr.startswith(ERROR_PREFIX), result.stderr
+        return result.stderr
+
+    def save_model(self, graph, name="model.onnx"):
+        onnx.save(graph.model(), self.folder / name)
+        return self.folder / name
+
+    def save_inputs(self, inputs):
+        np.savez(self.folder / "inputs.npz", **inputs)
+        return self.folder / "inputs.npz"
+
+    def compile(self, model, *options):
+        self.succeed("compile", model, "-o", "model.so", *options)
+        return self.folder / "model.so"
+
+    def run(self, model, inputs, *options):
+        return self.run_with(model, "--inputs", self.save_inputs(inputs), *options)
+
+    def run_with(self, model, *options):
+        """Returns the outputs of a run whose inputs the options give."""
+        outputs = self.folder / "outputs.npz"
+        outputs.unlink(missing_ok=True)
+        self.succeed("run", model, "--outputs", outputs, *options)
+        return load_tensors(outputs)
+
+
+def load_tensors(path):
+    with np.load(path) as archive:
+        return dict(archive)
