@@ -1,0 +1,189 @@
+include "weave/Interfaces.td"
+include "weave/Types.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+class Weave_Op<string mnemonic, list<Trait> traits = []> : Op<Weave_Dialect, mnemonic, traits>;
+
+class Weave_ValueOp<string mnemonic, list<Trait> traits = []>
+    : Weave_Op<mnemonic, traits # [Pure, DeclareOpInterfaceMethods<Weave_TensorOp>]> {
+  let results = (outs Weave_Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+class Weave_ElementOp<string mnemonic, list<Trait> traits = []>
+    : Weave_ValueOp<mnemonic, traits # [DeclareOpInterfaceMethods<Weave_IndexedOp>]>;
+
+class Weave_MovementOp<string mnemonic> : Weave_ElementOp<mnemonic, [Weave_Movement]>;
+
+// Sources
+
+def Weave_ConstantOp : Weave_ValueOp<"constant"> {
+  let summary = "Elements as the layout stores them, padding included";
+  let arguments = (ins ElementsAttr:$value);
+  let assemblyFormat = "$value attr-dict `->` qualified(type($result))";
+}
+
+def Weave_IotaOp : Weave_ValueOp<"iota"> {
+  let summary = "The int64 vector 0, 1, 2, ...";
+  let assemblyFormat = "attr-dict `->` qualified(type($result))";
+}
+
+def Weave_DimOp : Weave_ValueOp<"dim"> {
+  let summary = "A size as an int64 scalar";
+  let arguments = (ins Weave_Dim:$value);
+  let assemblyFormat = "$value attr-dict `->` qualified(type($result))";
+}
+
+// Pointwise
+
+def Weave_ElementwiseOp : Weave_ElementOp<"elementwise"> {
+  let summary = "A function of the elements at one index of operands of one shape";
+  let description = [{
+    `min` and `max` propagate NaN. Integer `div` and all `rem` round toward zero, and an integer
+    divisor of 0 gives 0. `round` takes ties to even. `cast` from a float to an integer truncates
+    to 64 bits, saturating and with 0 for NaN, and then wraps.
+  }];
+  let arguments = (ins Weave_Function:$function, Variadic<Weave_Tensor>:$inputs);
+  let assemblyFormat = "$function $inputs attr-dict `:` functional-type($inputs, results)";
+}
+
+// Movement
+
+def Weave_ReshapeOp : Weave_MovementOp<"reshape"> {
+  let summary = "The same elements in row-major order, in another shape";
+  let arguments = (ins Weave_Tensor:$input);
+}
+
+def Weave_TransposeOp : Weave_MovementOp<"transpose"> {
+  let summary = "Axis i of the result is axis `permutation[i]` of the input";
+  let arguments = (ins Weave_Tensor:$input, DenseI64ArrayAttr:$permutation);
+}
+
+def Weave_BroadcastOp : Weave_MovementOp<"broadcast"> {
+  let summary = "Repeats the axes of size 1, also those that are 1 only at run time";
+  let arguments = (ins Weave_Tensor:$input);
+}
+
+def Weave_SliceOp : Weave_MovementOp<"slice"> {
+  let summary = "Takes element `start + i * step` along each axis";
+  let arguments = (ins Weave_Tensor:$input, Weave_Dims:$starts, DenseI64ArrayAttr:$steps);
+}
+
+def Weave_PadOp : Weave_MovementOp<"pad"> {
+  let summary = "Surrounds the input with a scalar; negative amounts crop it";
+  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$fill, Weave_Dims:$before,
+                       Weave_Dims:$after);
+}
+
+def Weave_ConcatOp : Weave_MovementOp<"concat"> {
+  let summary = "Joins the inputs along an axis";
+  let arguments = (ins Variadic<Weave_Tensor>:$inputs, I64Attr:$axis);
+}
+
+def Weave_WindowOp : Weave_MovementOp<"window"> {
+  let summary = "Sliding windows over the last axes: [..., H, W] -> [..., OH, OW, KH, KW]";
+  let arguments = (ins Weave_Tensor:$input, DenseI64ArrayAttr:$sizes, DenseI64ArrayAttr:$strides,
+                       DenseI64ArrayAttr:$dilations);
+}
+
+def Weave_ReorderOp : Weave_MovementOp<"reorder"> {
+  let summary = "The same tensor in the layout of the result type";
+  let arguments = (ins Weave_Tensor:$input);
+}
+
+// Indexed by data
+
+def Weave_GatherOp : Weave_ElementOp<"gather"> {
+  let summary = "Replaces an axis by those of `indices`; an index out of range fails the run";
+  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$indices, I64Attr:$axis);
+  let extraClassDeclaration = [{
+    /// The index into the input, given the value that `indices` has there.
+    Index getInputIndex(const Index &index, const Dim &position);
+    Index getIndicesIndex(const Index &index);
+  }];
+}
+
+// Reductions
+
+def Weave_ReduceOp : Weave_ElementOp<"reduce"> {
+  let summary = "Combines the elements along `axes`, which keep a size of 1";
+  let arguments = (ins Weave_Function:$function, Weave_Tensor:$input, DenseI64ArrayAttr:$axes);
+  let assemblyFormat = "$function $input attr-dict `:` functional-type($input, results)";
+}
+
+// Contractions
+
+def Weave_MatmulOp : Weave_ValueOp<"matmul", [Weave_Contraction]> {
+  let summary = "[batch..., rows..., K] x [batch..., K, N] -> [batch..., rows..., N]";
+  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$weights);
+}
+
+def Weave_ConvOp : Weave_ValueOp<"conv", [Weave_Contraction]> {
+  let summary = "[N, G*I, sizes...] x [G, O, I, taps...] -> [N, G*O, sizes...], padded with zeros";
+  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$weights, DenseI64ArrayAttr:$strides,
+                       DenseI64ArrayAttr:$dilations, Weave_Dims:$before, Weave_Dims:$after);
+  let extraClassDeclaration = [{
+    /// Where the result at `index` reads the input for a channel of its group and a tap. The
+    /// conditions fail in the padding.
+    Read getInputRead(const Index &index, const Dim &inputChannel, const Index &tap);
+    bool isPadded();
+    /// Whether each group has one input and one output channel.
+    bool isDepthwise();
+  }];
+}
+
+// Structure
+
+def Weave_FusionOp : Weave_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> {
+  let summary = "Ops that become one kernel";
+  let description = [{
+    The region has an argument for each input, of the same type. The result has the yielded value
+    in a layout of its own. Memory planning sets `offset`, in bytes into the workspace, unless the
+    result is an output of the model.
+  }];
+  let arguments = (ins Variadic<Weave_Tensor>:$inputs, OptionalAttr<Weave_Dim>:$offset);
+  let results = (outs Weave_Tensor:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `(` $inputs `)` (`at` $offset^)? attr-dict `:` functional-type($inputs, results) $region
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    mlir::Value getRoot() { return getBody()->getTerminator()->getOperand(0); }
+    /// The contraction in the region, or null.
+    mlir::Operation *getContraction();
+  }];
+}
+
+def Weave_YieldOp : Weave_Op<"yield", [Pure, Terminator, HasParent<"FusionOp">]> {
+  let arguments = (ins Weave_Tensor:$value);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($value))";
+}
+
+def Weave_RequireOp : Weave_Op<"require"> {
+  let summary = "Refuses to run, with `message`, when `condition` is negative";
+  let arguments = (ins Weave_Dim:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition `,` $message attr-dict";
+}
+
+def Weave_LetOp : Weave_Op<"let"> {
+  let summary = "Defines a symbol for the ops after it, which keeps their expressions short";
+  let arguments = (ins StrAttr:$symbol, Weave_Dim:$value);
+  let assemblyFormat = "$symbol `=` $value attr-dict";
+}
+
+// Only among front ops
+
+def Weave_AbsentOp : Weave_Op<"absent", [Pure]> {
+  let summary = "An optional operand that is left out";
+  let results = (outs NoneType:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Weave_UnsupportedOp : Weave_Op<"unsupported"> {
+  let summary = "A node that could not be read, kept so that all are reported at once";
+  let arguments = (ins Variadic<AnyType>:$inputs, StrAttr:$reason);
+  let results = (outs Variadic<Weave_Untyped>:$results);
+  let assemblyFormat = "$reason `(` $inputs `)` attr-dict `:` functional-type(operands, results)";
+}

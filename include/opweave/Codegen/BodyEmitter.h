@@ -1,0 +1,40 @@
+#pragma once
+
+#include "opweave/Codegen/KernelBuilder.h"
+#include "opweave/Dialect/Weave.h"
+
+namespace opweave::codegen {
+
+/// Computes any value of a fusion at an index. Skeletons own the loops, the reductions and the
+/// contraction, and ask this for the rest.
+class BodyEmitter {
+public:
+  /// `buffers` has one for each input, and then the result's.
+  BodyEmitter(KernelBuilder &builder, weave::FusionOp fusion, std::vector<mlir::Value> buffers)
+      : b(builder), fusion(fusion), buffers(std::move(buffers)) {}
+
+  mlir::Value valueAt(mlir::Value tensor, const Index &index, const Lanes &lanes);
+  /// Zero where the conditions fail.
+  mlir::Value valueOrZero(const weave::Read &read, const Lanes &lanes);
+
+  /// Supplies the result of a reduction or contraction, for the index that is computed next.
+  void provide(mlir::Value tensor, mlir::Value value) { provided[tensor] = value; }
+  void storeResult(const Index &index, const Lanes &lanes);
+
+  mlir::Value bufferOf(mlir::Value argument) const {
+    return buffers[llvm::cast<mlir::BlockArgument>(argument).getArgNumber()];
+  }
+
+private:
+  mlir::Value compute(mlir::Value tensor, const Index &index, const Lanes &lanes);
+  mlir::Value firstValid(std::span<const weave::Read> reads, const Lanes &lanes);
+  mlir::Value gather(weave::GatherOp op, const Index &index, const Lanes &lanes);
+  mlir::Value anyLane(mlir::Value mask);
+
+  KernelBuilder &b;
+  weave::FusionOp fusion;
+  std::vector<mlir::Value> buffers;
+  llvm::DenseMap<mlir::Value, mlir::Value> provided;
+};
+
+} // namespace opweave::codegen

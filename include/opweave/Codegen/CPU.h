@@ -1,0 +1,44 @@
+#pragma once
+
+#include "opweave/Transforms/LayoutPolicy.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace opweave::cpu {
+
+/// What the cost models know about a CPU.
+struct Target final : LayoutPolicy {
+  /// `name` is LLVM's, such as "haswell", or "native" for this machine.
+  static Target named(const std::string &name);
+
+  Layout weightsLayout(mlir::Operation *contraction) const override;
+  bool needsChannelsLast(weave::ConvOp conv) const override;
+
+  /// Narrow types take as many lanes as float32, so that one loop serves all types in a kernel.
+  int64_t lanesOf(ElementType type) const { return vectorBytes / std::max<int64_t>(type.bytes, 4); }
+
+  std::string name, triple;
+  /// The only extensions that the code may use. The runtime checks each.
+  std::vector<std::string> features;
+  int64_t vectorBytes = 16, vectorRegisters = 16;
+  /// How many rows can each keep a pointer in a register.
+  int64_t rowPointers = 6;
+  int64_t fmaPipes = 2, fmaLatency = 4, loadsPerCycle = 2;
+  int64_t level1Bytes = 32 << 10, level2Bytes = 512 << 10;
+};
+
+enum class Listing : uint8_t { Kernels, Llvm, Assembly };
+
+/// Called as each distinct kernel is done, from any thread but never from two at once.
+using Progress = std::function<void(size_t done, size_t total)>;
+
+/// Both take a graph whose memory is planned.
+std::string listKernels(mlir::func::FuncOp graph, const Target &target, Listing listing);
+/// Frees the graph's weights as it writes them.
+void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::string &path,
+                   const Progress &progress);
+
+/// Registers what kernels are written in.
+void registerDialects(mlir::DialectRegistry &registry);
+
+} // namespace opweave::cpu

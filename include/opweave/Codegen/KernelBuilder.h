@@ -1,0 +1,110 @@
+#pragma once
+
+#include "opweave/Support/Dim.h"
+#include "opweave/Support/ElementType.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace opweave::codegen {
+
+/// The lanes of a vector. An index that uses `lane` stands for one element in each lane.
+struct Lanes {
+  int64_t count = 1;
+  Dim lane;
+  /// Null if all lanes are active. At least one always is.
+  mlir::Value mask;
+};
+
+/// Emits `scf`, `arith` and `vector` for Dims, control flow and memory. A value is a scalar where
+/// it is the same in all lanes, and a vector otherwise. A target supplies the memory operations.
+class KernelBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  using Body = llvm::function_ref<void(const Dim &)>;
+
+  explicit KernelBuilder(mlir::MLIRContext *context);
+  virtual ~KernelBuilder() = default;
+
+  /// The type in registers: without a sign, with i1 for bool, and a vector if `count` is not 1.
+  mlir::Type registerType(ElementType element, int64_t count = 1);
+  mlir::Value constant(mlir::Type type, double value);
+  mlir::Value integer(mlir::Type type, int64_t value);
+  /// Leaves a vector as it is.
+  mlir::Value splat(mlir::Value value, int64_t count);
+  static int64_t laneCount(mlir::Value value);
+
+  /// An i64, or a vector of them if `dim` varies between lanes.
+  mlir::Value emit(const Dim &dim);
+  bool varies(const Dim &dim) const;
+  /// Gives a symbol its value.
+  void bind(const std::string &symbol, mlir::Value value) { leaves[symbol] = value; }
+  /// A new variable for `value`, which the caller knows to lie in [0, extent).
+  Dim variable(mlir::Value value, const Dim &extent);
+  /// The same for an expression, computed here and now. Constants stay as they are.
+  Dim variable(const Dim &value, const Dim &extent);
+  /// The same for an expression of any value, even negative.
+  Dim opaque(const Dim &value);
+  /// Whether all `conditions` are at least 0, in each lane if any varies.
+  mlir::Value holds(std::span<const Dim> conditions, const Lanes &lanes = {});
+  /// The first `active` of `count` lanes, which must be at least one.
+  Lanes lanes(int64_t count, const Dim &active);
+
+  /// Runs `body` for each of [begin, end), which lies in [0, extent).
+  void loop(const Dim &begin, const Dim &end, const Dim &extent, Body body);
+  void loop(const Dim &extent, Body body) { loop(0, extent, extent, body); }
+  /// The same, but a static loop of at most `limit` steps becomes straight code.
+  void unrolledLoop(const Dim &extent, int64_t limit, Body body);
+  /// A nest of those, whose body is repeated at most `limit` times.
+  void unrolledLoops(std::span<const Dim> extents, int64_t limit,
+                     llvm::function_ref<void(const Index &)> body);
+  /// Runs `body` for vectors [begin, end) of those that cover `extent`, with the lanes' positions.
+  void vectorLoop(const Dim &extent, int64_t width, const Dim &begin, const Dim &end,
+                  llvm::function_ref<void(const Dim &, const Lanes &)> body);
+  /// Emits no branch if the conditions are decided at compile time.
+  void when(std::vector<Dim> conditions, llvm::function_ref<void()> then,
+            llvm::function_ref<void()> otherwise = nullptr);
+  /// Evaluates one of the two, and splats it if `type` is a vector.
+  mlir::Value choose(mlir::Value condition, mlir::Type type, llvm::function_ref<mlir::Value()> then,
+                     llvm::function_ref<mlir::Value()> otherwise);
+
+  /// Reuses what `compute` gave for `key` in this region or one around it.
+  mlir::Value cached(const std::string &key, llvm::function_ref<mlir::Value()> compute);
+
+  /// Both pick a scalar, a vector or a lane-by-lane access from how `offset` varies.
+  mlir::Value load(mlir::Value buffer, ElementType element, const Dim &offset, const Lanes &lanes);
+  void store(mlir::Value value, mlir::Value buffer, ElementType element, const Dim &offset,
+             const Lanes &lanes);
+
+  /// Makes the run fail if `condition`, a scalar, is true.
+  virtual void reportFault(mlir::Value condition) = 0;
+
+protected:
+  /// `offset` counts scalars. `mask` may be null.
+  virtual mlir::Value loadContiguous(mlir::Type type, mlir::Value buffer, const Dim &offset,
+                                     mlir::Value mask) = 0;
+  virtual void storeContiguous(mlir::Value value, mlir::Value buffer, const Dim &offset,
+                               mlir::Value mask) = 0;
+  virtual mlir::Value gather(mlir::Type type, mlir::Value buffer, mlir::Value offsets,
+                             mlir::Value mask) = 0;
+  virtual void scatter(mlir::Value value, mlir::Value buffer, mlir::Value offsets,
+                       mlir::Value mask) = 0;
+  /// Multiplies two sizes or offsets.
+  virtual mlir::Value multiply(mlir::Value lhs, mlir::Value rhs);
+
+private:
+  /// An expression that is `first + stride * lane`.
+  struct Linear {
+    Dim first, stride;
+  };
+  std::optional<Linear> acrossLanes(const Dim &dim, const Lanes &lanes) const;
+  mlir::Value emitAtom(const Dim::Atom &atom);
+  mlir::Value holds(const Dim &condition, const Lanes &lanes);
+  mlir::Value laneNumbers(int64_t count, unsigned bits);
+  void inRegion(mlir::Block *block, llvm::function_ref<void()> body);
+
+  llvm::StringMap<mlir::Value> leaves;
+  std::vector<llvm::StringMap<mlir::Value>> scopes{1};
+};
+
+} // namespace opweave::codegen

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "opweave/Compiler/Pipeline.h"
+#include "opweave/Dialect/Model.h"
+#include "opweave/Readers/InputShapes.h"
+#include "opweave/Support/HostTensor.h"
+
+namespace opweave {
+
+/// One model on its way through the pipeline. Each method first runs the passes that it needs, and
+/// throws an `Error` that names the file and every node at fault.
+class Compilation {
+public:
+  using Reader = llvm::function_ref<mlir::OwningOpRef<mlir::ModuleOp>(mlir::MLIRContext &)>;
+
+  /// Reads the model file at `path`.
+  Compilation(const std::string &path, const FixedSizes &sizes, cpu::Target target);
+  /// Takes the model from `read`. Messages call it `name`.
+  Compilation(std::string name, Reader read, cpu::Target target);
+
+  void advanceTo(Stage wanted);
+  std::vector<weave::Port> inputs() const;
+  std::vector<weave::Port> outputs() const;
+
+  /// The MLIR text at `wanted`, without large constants.
+  std::string print(Stage wanted);
+  std::string list(cpu::Listing listing);
+  /// Runs the model at its present stage, or lowered if it is not yet.
+  std::vector<HostTensor> interpret(std::span<const HostTensor> inputs);
+  /// Uses up the model.
+  void writeArtifact(const std::string &path, const cpu::Progress &progress = {}) &&;
+
+private:
+  std::string name;
+  cpu::Target target;
+  mlir::MLIRContext context;
+  std::vector<std::string> errors;
+  mlir::OwningOpRef<mlir::ModuleOp> model;
+  Stage stage = Stage::Front;
+};
+
+} // namespace opweave

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "opweave/Codegen/CPU.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace opweave {
+
+/// How far a model has come.
+enum class Stage : uint8_t {
+  /// As it was read.
+  Front,
+  /// In `weave`, with nothing optimized.
+  Lowered,
+  /// Simplified, with its constants folded.
+  Weave,
+  /// In kernels, with layouts, packed weights and a memory plan.
+  Fused
+};
+
+/// Adds the passes that lead to `stage` from the one before it. `passes` runs on a function.
+void addPasses(mlir::OpPassManager &passes, Stage stage, const cpu::Target &target);
+
+void registerDialects(mlir::DialectRegistry &registry);
+/// Makes each pass and pipeline known by name, for `opweave-opt`.
+void registerPasses();
+
+} // namespace opweave

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "opweave/Dialect/WeaveTypes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+/// A model is a module with one function, whose arguments and results have names.
+namespace opweave::weave {
+
+inline constexpr llvm::StringLiteral kPortName = "weave.name";
+
+struct Port {
+  std::string name;
+  /// Null for an output that has not been lowered.
+  TensorType type;
+};
+
+mlir::func::FuncOp graphOf(mlir::ModuleOp model);
+std::vector<Port> inputsOf(mlir::func::FuncOp graph);
+std::vector<Port> outputsOf(mlir::func::FuncOp graph);
+
+/// The location of a node of the model file. Messages and profiles show it.
+mlir::Location nodeLocation(mlir::MLIRContext *context, llvm::StringRef op, llvm::StringRef name);
+/// Such as "Conv 'stem', Relu 'act'". Empty if `location` names no node.
+std::string describeNodes(mlir::Location location);
+
+} // namespace opweave::weave

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "opweave/Dialect/WeaveTypes.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace opweave::weave {
+
+/// One element of an operand. It is read only where all `conditions` are at least 0.
+struct Read {
+  mlir::Value value;
+  Index index;
+  std::vector<Dim> conditions;
+
+  /// Adds the condition unless it always holds.
+  void require(const Dim &condition) {
+    if (!isNonNegative(condition))
+      conditions.push_back(condition);
+  }
+};
+
+// NOLINTBEGIN(bugprone-crtp-constructor-accessibility): MLIR constructs traits from outside.
+template <typename Op>
+class Movement : public mlir::OpTrait::TraitBase<Op, Movement> {};
+template <typename Op>
+class Contraction : public mlir::OpTrait::TraitBase<Op, Contraction> {};
+// NOLINTEND(bugprone-crtp-constructor-accessibility)
+
+mlir::LogicalResult verifyTensorOp(mlir::Operation *op);
+
+} // namespace opweave::weave
+
+#include "weave.op-interface-decls.inc"
+#define GET_OP_CLASSES
+#include "weave.op-decls.inc"
+
+namespace opweave::weave {
+
+/// How many windows of `size` taps fit into `extent`.
+Dim windowCount(const Dim &extent, int64_t size, int64_t stride, int64_t dilation);
+
+/// The reads of a movement op, which need no new variables.
+std::vector<Read> movementReads(mlir::Operation *op, const Index &index);
+
+/// Follows `value` at `index` back through movement ops that have a single, unconditional read.
+Read resolveView(mlir::Value value, const Index &index);
+
+/// Every read that computing `value` at `index` makes, down to block arguments and contractions.
+std::vector<Read> traceReads(mlir::Value value, const Index &index, VariableSource &variables);
+
+/// Of those, the first read of the largest block argument.
+std::optional<Read> largestInputRead(mlir::Value value, const Index &index,
+                                     VariableSource &variables);
+
+} // namespace opweave::weave

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "opweave/runtime.h"
+
+#include <span>
+
+/// The contract between the compiler and the runtime. An artifact is an ELF shared object with a
+/// note that gives its format version, and one exported symbol, its `Descriptor`. Every field is 8
+/// bytes wide, so the compiler writes each struct as an array of words.
+namespace opweave::artifact {
+
+inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr const char *kNoteName = "Opweave";
+inline constexpr const char *kDescriptorSymbol = "opweave_artifact";
+
+/// The x86-64 extensions that an artifact can need.
+#define OPWEAVE_X86_FEATURES(FEATURE)                                                              \
+  FEATURE("sse3") FEATURE("ssse3") FEATURE("sse4.1") FEATURE("sse4.2") FEATURE("avx")              \
+  FEATURE("avx2") FEATURE("fma") FEATURE("bmi") FEATURE("bmi2") FEATURE("avx512f")                 \
+  FEATURE("avx512vl") FEATURE("avx512bw") FEATURE("avx512dq")
+
+template <typename T>
+struct Table {
+  const T *data;
+  size_t size;
+
+  std::span<const T> entries() const { return {data, size}; }
+};
+
+/// A constant if it is not negative, and otherwise the complement of a position in the sizes.
+struct Size {
+  int64_t code;
+
+  int64_t in(const int64_t *sizes) const { return code >= 0 ? code : sizes[~code]; }
+};
+
+/// Runs tasks [begin, end). Tasks write disjoint memory, and their results do not depend on how they
+/// are split. `buffers` has the inputs and then the result. Returns nonzero for a bad index.
+using Kernel = int32_t (*)(void *const *buffers, const int64_t *sizes, int64_t begin, int64_t end);
+
+/// `sizes` starts with the symbols' values. Fills in the rest, or returns nonzero on overflow.
+using ComputeSizes = int32_t (*)(int64_t *sizes);
+
+enum class Space : int64_t { Input, Output, Weights, Workspace }; // NOLINT(performance-enum-size)
+
+struct Buffer {
+  Space space;
+  /// The number of an input or output, or else an offset in bytes.
+  Size position;
+};
+
+struct Launch {
+  Kernel kernel;
+  const char *name;
+  const char *sourceNodes;
+  Size tasks, flops, bytes;
+  Table<Buffer> buffers;
+};
+
+struct Requirement {
+  /// The inputs are refused if this is negative.
+  Size condition;
+  const char *message;
+};
+
+struct Descriptor {
+  const char *cpu;
+  Table<const char *> features;
+  Table<opweave_port> inputs, outputs;
+  /// The shapes of all outputs, one after another.
+  Table<Size> outputSizes;
+  Table<const char *> symbols;
+  size_t sizeCount;
+  ComputeSizes computeSizes;
+  Table<Requirement> requirements;
+  Table<Launch> launches;
+  Size workspaceBytes;
+  Table<char> weights;
+};
+
+} // namespace opweave::artifact

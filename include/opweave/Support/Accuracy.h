@@ -1,0 +1,21 @@
+#pragma once
+
+#include "opweave/Support/HostTensor.h"
+
+namespace opweave {
+
+inline constexpr double kMaxRelativeError = 1e-4;
+
+struct Difference {
+  /// The L2 norm of the error over that of the reference, counting finite elements.
+  double relativeError = 0;
+  /// Elements that must be equal and are not: integers, booleans, NaN and Inf.
+  int64_t mismatches = 0;
+
+  bool meetsContract() const { return mismatches == 0 && relativeError <= kMaxRelativeError; }
+};
+
+/// Throws if the types or shapes differ.
+Difference compare(const HostTensor &actual, const HostTensor &reference);
+
+} // namespace opweave

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "opweave/runtime.h"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace opweave {
+
+/// An element type as a plain value. Header-only, because the runtime uses it too.
+struct ElementType {
+  enum class Kind : char { Float = 'f', Signed = 'i', Unsigned = 'u', Bool = 'b' };
+
+  opweave_type code;
+  std::string_view name;
+  Kind kind;
+  int64_t bytes;
+
+  constexpr bool isFloat() const { return kind == Kind::Float; }
+  constexpr bool isSigned() const { return kind == Kind::Signed; }
+  constexpr bool isBool() const { return kind == Kind::Bool; }
+  constexpr bool isInteger() const { return !isFloat() && !isBool(); }
+  constexpr bool operator==(const ElementType &other) const { return code == other.code; }
+};
+
+inline constexpr std::array<ElementType, 11> kElementTypes{{
+    {OPWEAVE_FLOAT32, "float32", ElementType::Kind::Float, 4},
+    {OPWEAVE_FLOAT64, "float64", ElementType::Kind::Float, 8},
+    {OPWEAVE_INT8, "int8", ElementType::Kind::Signed, 1},
+    {OPWEAVE_INT16, "int16", ElementType::Kind::Signed, 2},
+    {OPWEAVE_INT32, "int32", ElementType::Kind::Signed, 4},
+    {OPWEAVE_INT64, "int64", ElementType::Kind::Signed, 8},
+    {OPWEAVE_UINT8, "uint8", ElementType::Kind::Unsigned, 1},
+    {OPWEAVE_UINT16, "uint16", ElementType::Kind::Unsigned, 2},
+    {OPWEAVE_UINT32, "uint32", ElementType::Kind::Unsigned, 4},
+    {OPWEAVE_UINT64, "uint64", ElementType::Kind::Unsigned, 8},
+    {OPWEAVE_BOOL, "bool", ElementType::Kind::Bool, 1},
+}};
+
+constexpr std::optional<ElementType> findElementType(int64_t code) {
+  for (const ElementType &type : kElementTypes)
+    if (type.code == code)
+      return type;
+  return std::nullopt;
+}
+
+constexpr std::optional<ElementType> findElementType(ElementType::Kind kind, int64_t bytes) {
+  for (const ElementType &type : kElementTypes)
+    if (type.kind == kind && type.bytes == bytes)
+      return type;
+  return std::nullopt;
+}
+
+inline constexpr ElementType kFloat32 = findElementType(OPWEAVE_FLOAT32).value();
+inline constexpr ElementType kFloat64 = findElementType(OPWEAVE_FLOAT64).value();
+inline constexpr ElementType kInt64 = findElementType(OPWEAVE_INT64).value();
+inline constexpr ElementType kBool = findElementType(OPWEAVE_BOOL).value();
+
+/// Calls `visitor` with a zero of the C++ type that stores `type`.
+template <typename Visitor>
+auto visitStorageType(ElementType type, Visitor &&visitor) {
+  switch (type.code) {
+  case OPWEAVE_FLOAT32:
+    return visitor(float{});
+  case OPWEAVE_FLOAT64:
+    return visitor(double{});
+  case OPWEAVE_INT8:
+    return visitor(int8_t{});
+  case OPWEAVE_INT16:
+    return visitor(int16_t{});
+  case OPWEAVE_INT32:
+    return visitor(int32_t{});
+  case OPWEAVE_INT64:
+    return visitor(int64_t{});
+  case OPWEAVE_UINT16:
+    return visitor(uint16_t{});
+  case OPWEAVE_UINT32:
+    return visitor(uint32_t{});
+  case OPWEAVE_UINT64:
+    return visitor(uint64_t{});
+  default:
+    return visitor(uint8_t{});
+  }
+}
+
+} // namespace opweave

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace opweave {
+
+/// Maps the file where that pays.
+std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path);
+
+/// Replaces `path` only once all of `contents` is written.
+void writeFile(const std::string &path, llvm::StringRef contents);
+/// Writes `path` directly, piece by piece. For temporary files.
+void streamToFile(const std::string &path, const std::function<void(llvm::raw_pwrite_stream &)> &write);
+
+/// A new file that is removed with this object, or on a fatal signal.
+class TemporaryFile {
+public:
+  explicit TemporaryFile(llvm::StringRef extension);
+  TemporaryFile(const TemporaryFile &) = delete;
+  TemporaryFile &operator=(const TemporaryFile &) = delete;
+  ~TemporaryFile();
+
+  const std::string &path() const { return filePath; }
+
+private:
+  std::string filePath;
+};
+
+} // namespace opweave

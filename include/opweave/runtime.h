@@ -1,0 +1,110 @@
+/* The C API that loads and runs compiled models. It links no LLVM, MLIR or protobuf. */
+#ifndef OPWEAVE_RUNTIME_H
+#define OPWEAVE_RUNTIME_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define OPWEAVE_API __attribute__((visibility("default")))
+
+typedef enum opweave_status {
+  OPWEAVE_OK = 0,
+  OPWEAVE_BAD_ARTIFACT = 1,
+  OPWEAVE_UNSUPPORTED_CPU = 2,
+  OPWEAVE_BAD_ARGUMENT = 3,
+  OPWEAVE_OUT_OF_MEMORY = 4
+} opweave_status;
+
+/* The numbers are those of ONNX's TensorProto.DataType. A bool is one byte, 0 or 1. */
+typedef enum opweave_type {
+  OPWEAVE_FLOAT32 = 1,
+  OPWEAVE_UINT8 = 2,
+  OPWEAVE_INT8 = 3,
+  OPWEAVE_UINT16 = 4,
+  OPWEAVE_INT16 = 5,
+  OPWEAVE_INT32 = 6,
+  OPWEAVE_INT64 = 7,
+  OPWEAVE_BOOL = 9,
+  OPWEAVE_FLOAT64 = 11,
+  OPWEAVE_UINT32 = 12,
+  OPWEAVE_UINT64 = 13
+} opweave_type;
+
+/* A dense row-major tensor. It owns neither its shape nor its data. */
+typedef struct opweave_tensor {
+  opweave_type type;
+  size_t rank;
+  const int64_t *shape;
+  const void *data;
+} opweave_tensor;
+
+/* An input or output of a model. Valid for as long as the model is. */
+typedef struct opweave_port {
+  const char *name;
+  opweave_type type;
+  size_t rank;
+  const int64_t *shape;          /* -1 where the size is known only at run time */
+  const char *const *size_names; /* each size as text, such as "224" or "batch" */
+} opweave_port;
+
+/* What one kernel did in a profiled run. */
+typedef struct opweave_kernel_profile {
+  const char *name;
+  const char *source_nodes;
+  double seconds;
+  int64_t flops;
+  int64_t bytes;
+} opweave_kernel_profile;
+
+/* Immutable; any number of threads may share one. */
+typedef struct opweave_model opweave_model;
+
+/* The workspace of one caller; one thread at a time may use it. */
+typedef struct opweave_context opweave_context;
+
+/* Explains the calling thread's last failure. Valid until its next one. */
+OPWEAVE_API const char *opweave_last_error(void);
+
+/* An artifact is native code: load only those that you trust. */
+OPWEAVE_API opweave_status opweave_model_load(const char *path, opweave_model **model);
+
+/* Free the model's contexts first. */
+OPWEAVE_API void opweave_model_free(opweave_model *model);
+
+OPWEAVE_API size_t opweave_model_input_count(const opweave_model *model);
+OPWEAVE_API size_t opweave_model_output_count(const opweave_model *model);
+OPWEAVE_API size_t opweave_model_kernel_count(const opweave_model *model);
+
+/* Both return null for an index past the count. */
+OPWEAVE_API const opweave_port *opweave_model_input(const opweave_model *model, size_t index);
+OPWEAVE_API const opweave_port *opweave_model_output(const opweave_model *model, size_t index);
+
+/* `threads` includes the caller. With 0, or more than the process may use, it takes all of those. */
+OPWEAVE_API opweave_status opweave_context_create(const opweave_model *model, size_t threads,
+                                                  opweave_context **context);
+OPWEAVE_API void opweave_context_free(opweave_context *context);
+OPWEAVE_API size_t opweave_context_threads(const opweave_context *context);
+
+/* Runs the model on `inputs`, in the model's order, and describes the results in `outputs`. The
+ * context owns the results until its next run ends, so they may be that run's inputs. */
+OPWEAVE_API opweave_status opweave_run(opweave_context *context, const opweave_tensor *inputs,
+                                       size_t input_count, opweave_tensor *outputs,
+                                       size_t output_count);
+
+/* The memory for intermediate results, as the last run left it. No run depends on its contents. */
+OPWEAVE_API void *opweave_context_workspace(const opweave_context *context, size_t *bytes);
+
+/* Makes later runs fill `profile`, which has an entry for each kernel. Null stops that. */
+OPWEAVE_API void opweave_context_profile(opweave_context *context, opweave_kernel_profile *profile);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */
+
+#endif

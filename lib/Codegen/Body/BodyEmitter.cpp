@@ -1,0 +1,115 @@
+#include "opweave/Codegen/BodyEmitter.h"
+
+#include "opweave/Codegen/Arithmetic.h"
+#include "opweave/Dialect/Constants.h"
+#include "opweave/Support/Error.h"
+
+namespace opweave::codegen {
+
+using namespace weave;
+using mlir::Value;
+
+Value BodyEmitter::valueAt(Value tensor, const Index &index, const Lanes &lanes) {
+  if (Value value = provided.lookup(tensor))
+    return value;
+  bool isUniform = llvm::none_of(index, [&](const Dim &position) { return b.varies(position); });
+  Lanes needed = isUniform ? Lanes() : lanes;
+  std::string key = fmt::format("{} {} {}", tensor.getAsOpaquePointer(),
+                                needed.mask.getAsOpaquePointer(), str(index));
+  return b.cached(key, [&] { return compute(tensor, index, needed); });
+}
+
+Value BodyEmitter::compute(Value tensor, const Index &index, const Lanes &lanes) {
+  TensorType type = typeOf(tensor);
+  mlir::Operation *op = tensor.getDefiningOp();
+  if (!op)
+    return b.load(bufferOf(tensor), type.getElement(), type.getOffset(index), lanes);
+  if (op->hasTrait<Movement>())
+    return firstValid(movementReads(op, index), lanes);
+  if (auto constant = llvm::dyn_cast<ConstantOp>(op))
+    return emitScalar(b, fromAttribute(constant.getValue()));
+  if (auto dim = llvm::dyn_cast<DimOp>(op))
+    return b.emit(dim.getValue());
+  if (llvm::isa<IotaOp>(op))
+    return b.emit(index[0]);
+  if (auto gatherOp = llvm::dyn_cast<GatherOp>(op))
+    return gather(gatherOp, index, lanes);
+
+  auto elementwise = llvm::dyn_cast<ElementwiseOp>(op);
+  if (!elementwise)
+    fail("no kernel computes {} here", op->getName().getStringRef().str());
+  llvm::SmallVector<Value, 3> operands;
+  for (Value input : elementwise.getInputs())
+    operands.push_back(valueAt(input, index, lanes));
+  ElementType element = typeOf(elementwise.getInputs().back()).getElement();
+  if (elementwise.getFunction() == Function::Cast)
+    return emitCast(b, operands[0], element, type.getElement());
+  return emitFunction(b, elementwise.getFunction(), element, operands);
+}
+
+Value BodyEmitter::anyLane(Value mask) { return emitAcrossLanes(b, Function::Or, kBool, mask); }
+
+// A read with no value stands for zero.
+Value BodyEmitter::firstValid(std::span<const Read> reads, const Lanes &lanes) {
+  const Read &read = reads[0];
+  if (!read.value)
+    return nullptr;
+  if (read.conditions.empty())
+    return valueAt(read.value, read.index, lanes);
+  ElementType element = typeOf(read.value).getElement();
+  mlir::Type type = b.registerType(element, lanes.count);
+  auto zero = [&] { return b.constant(type, 0); };
+  auto rest = [&](const Lanes &others) {
+    Value value = firstValid(reads.subspan(1), others);
+    return value ? value : zero();
+  };
+  if (llvm::any_of(read.conditions, [](const Dim &c) { return isNonNegative(-1 - c); }))
+    return rest(lanes);
+
+  Value isValid = b.holds(read.conditions, lanes);
+  if (KernelBuilder::laneCount(isValid) == 1)
+    return b.choose(
+        isValid, type, [&] { return valueAt(read.value, read.index, lanes); },
+        [&] { return rest(lanes); });
+
+  // Each side runs only if a lane takes it, as a load that is the same in all lanes has no mask.
+  auto under = [&](Value mask, llvm::function_ref<Value(const Lanes &)> side) {
+    Lanes some = lanes;
+    some.mask = lanes.mask ? emitFunction(b, Function::And, kBool, {lanes.mask, mask}) : mask;
+    return b.choose(anyLane(some.mask), type, [&] { return side(some); }, zero);
+  };
+  Value inside =
+      under(isValid, [&](const Lanes &some) { return valueAt(read.value, read.index, some); });
+  Value isInvalid = emitFunction(b, Function::Xor, kBool, {isValid, b.integer(b.getI1Type(), 1)});
+  Value outside = reads[1].index.empty() ? rest(lanes) : under(isInvalid, rest);
+  return emitFunction(b, Function::Select, element, {isValid, inside, outside});
+}
+
+Value BodyEmitter::valueOrZero(const Read &read, const Lanes &lanes) {
+  return firstValid(std::array{read, Read{}}, lanes);
+}
+
+Value BodyEmitter::gather(GatherOp op, const Index &index, const Lanes &lanes) {
+  const Dim &size = shapeOf(op.getInput())[op.getAxis()];
+  Value position = valueAt(op.getIndices(), op.getIndicesIndex(index), lanes);
+  Value isBad = emitFunction(b, Function::LessEqual, findElementType(OPWEAVE_UINT64).value(),
+                             {b.emit(size), position});
+  if (lanes.mask)
+    isBad = emitFunction(b, Function::And, kBool, {lanes.mask, isBad});
+  Value anyIsBad = anyLane(isBad);
+  b.reportFault(anyIsBad);
+  mlir::Type type = b.registerType(op.getType().getElement(), lanes.count);
+  return b.choose(
+      anyIsBad, type, [&] { return b.constant(type, 0); },
+      [&] {
+        return valueAt(op.getInput(), op.getInputIndex(index, b.variable(position, size)), lanes);
+      });
+}
+
+void BodyEmitter::storeResult(const Index &index, const Lanes &lanes) {
+  TensorType type = fusion.getType();
+  b.store(valueAt(fusion.getRoot(), index, lanes), buffers.back(), type.getElement(),
+          type.getOffset(index), lanes);
+}
+
+} // namespace opweave::codegen

@@ -1,0 +1,112 @@
+// The coefficients, highest power first, are minimax fits of the relative error.
+#include "VectorMath.h"
+
+#include "opweave/Codegen/Arithmetic.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <numbers>
+
+namespace opweave::codegen {
+namespace {
+
+using namespace mlir::arith;
+using mlir::Value;
+using enum weave::Function;
+using Coefficients = std::initializer_list<double>;
+
+constexpr ElementType kInt32 = findElementType(OPWEAVE_INT32).value();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr int32_t kOneBits = 127 << 23;
+
+/// Shorthands for values as wide as `x`.
+class Floats {
+public:
+  Floats(KernelBuilder &b, Value x)
+      : b(b), type(x.getType()), bitsType(b.registerType(kInt32, KernelBuilder::laneCount(x))) {}
+
+  Value number(double value) { return b.constant(type, value); }
+  Value bits(int32_t value) { return b.constant(bitsType, value); }
+  Value toBits(Value x) { return BitcastOp::create(b, bitsType, x); }
+  Value fromBits(Value x) { return BitcastOp::create(b, type, x); }
+  Value apply(weave::Function function, llvm::SmallVector<Value, 3> operands) {
+    return emitFunction(b, function, kFloat32, std::move(operands));
+  }
+  Value multiplyAdd(Value x, double factor, Value sum) {
+    return emitMultiplyAdd(b, x, number(factor), sum);
+  }
+  /// Keeps NaN.
+  Value clamp(Value x, double low, double high) {
+    return apply(Min, {apply(Max, {x, number(low)}), number(high)});
+  }
+  Value polynomial(Value x, Coefficients coefficients) {
+    Value sum = number(*coefficients.begin());
+    for (double coefficient : llvm::drop_begin(coefficients))
+      sum = emitMultiplyAdd(b, sum, x, number(coefficient));
+    return sum;
+  }
+
+  /// x * p(x^2) / q(x^2), which is just above 1 at `limit`, so the result saturates exactly.
+  Value saturatingOdd(Value x, double limit, Coefficients p, Coefficients q) {
+    x = clamp(x, -limit, limit);
+    Value square = apply(Mul, {x, x});
+    return clamp(apply(Div, {apply(Mul, {x, polynomial(square, p)}), polynomial(square, q)}), -1, 1);
+  }
+
+private:
+  KernelBuilder &b;
+  mlir::Type type, bitsType;
+};
+
+} // namespace
+
+// exp(x) = 2^n * exp(r), with r = x - n ln 2 at most ln 2 / 2 in magnitude.
+Value emitExp(KernelBuilder &b, Value x) {
+  constexpr double kRounder = 0x1.8p23, kLn2High = 0x1.62e4p-1;
+  Floats f(b, x);
+  x = f.clamp(x, -104, 89);
+  Value shifted = f.multiplyAdd(x, std::numbers::log2e, f.number(kRounder));
+  Value n = f.apply(Sub, {shifted, f.number(kRounder)});
+  Value r = f.multiplyAdd(n, kLn2High - std::numbers::ln2, f.multiplyAdd(n, -kLn2High, x));
+  Value result =
+      f.polynomial(r, {0.00829030781, 0.0418979672, 0.166676365, 0.499991493, 0.999999707, 1});
+  // 2^n is applied in two halves, as it may itself overflow or be subnormal.
+  Value exponent = ShLIOp::create(b, f.toBits(shifted), f.bits(23));
+  Value half = AndIOp::create(b, ShRSIOp::create(b, exponent, f.bits(1)), f.bits(-(1 << 23)));
+  for (Value part : {half, Value(SubIOp::create(b, exponent, half))})
+    result = f.apply(Mul, {result, f.fromBits(AddIOp::create(b, part, f.bits(kOneBits)))});
+  return result;
+}
+
+// log(x) = n ln 2 + 2 atanh((m - 1) / (m + 1)), with x = 2^n * m and m within sqrt(2) of 1.
+Value emitLog(KernelBuilder &b, Value x) {
+  constexpr auto kLowestMantissa = std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
+  Floats f(b, x);
+  Value isSubnormal = f.apply(Less, {x, f.number(0x1p-126)});
+  Value bits = f.toBits(f.apply(Select, {isSubnormal, f.apply(Mul, {x, f.number(0x1p24)}), x}));
+  Value exponent = ShRSIOp::create(b, SubIOp::create(b, bits, f.bits(kLowestMantissa)), f.bits(23));
+  Value m = f.fromBits(SubIOp::create(b, bits, ShLIOp::create(b, exponent, f.bits(23))));
+  Value n = f.apply(Sub, {emitCast(b, exponent, kInt32, kFloat32),
+                          f.apply(Select, {isSubnormal, f.number(24), f.number(0)})});
+  Value s = f.apply(Div, {f.apply(Sub, {m, f.number(1)}), f.apply(Add, {m, f.number(1)})});
+  Value series = f.polynomial(f.apply(Mul, {s, s}), {2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2});
+  Value result = f.multiplyAdd(n, std::numbers::ln2, f.apply(Mul, {s, series}));
+  result = f.apply(Select, {f.apply(Less, {x, f.number(kInfinity)}), result, x});
+  result = f.apply(Select, {f.apply(Equal, {x, f.number(0)}), f.number(-kInfinity), result});
+  return f.apply(Select, {f.apply(Less, {x, f.number(0)}),
+                          f.number(std::numeric_limits<double>::quiet_NaN()), result});
+}
+
+Value emitTanh(KernelBuilder &b, Value x) {
+  return Floats(b, x).saturatingOdd(
+      x, 10, {1.3897697e-08, 2.09938807e-05, 0.00351874693, 0.134004691, 1},
+      {7.99655448e-07, 0.000332365274, 0.0259649049, 0.467337893, 1});
+}
+
+Value emitErf(KernelBuilder &b, Value x) {
+  return Floats(b, x).saturatingOdd(
+      x, 4.3, {2.06646941e-06, 0.000285062999, 0.00373837665, 0.0526681774, 0.189667522, 1.12837915},
+      {3.82700226e-05, 0.00115738379, 0.0149143382, 0.113819249, 0.501421246, 1});
+}
+
+} // namespace opweave::codegen

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "opweave/Codegen/KernelBuilder.h"
+
+/// Float32 functions as branch-free code, within a few units in the last place. Left to LLVM, each
+/// would be a library call for every lane.
+namespace opweave::codegen {
+
+mlir::Value emitExp(KernelBuilder &b, mlir::Value x);
+mlir::Value emitLog(KernelBuilder &b, mlir::Value x);
+mlir::Value emitTanh(KernelBuilder &b, mlir::Value x);
+mlir::Value emitErf(KernelBuilder &b, mlir::Value x);
+
+} // namespace opweave::codegen

@@ -1,0 +1,97 @@
+#include "Descriptor.h"
+#include "Machine.h"
+#include "opweave/Support/Error.h"
+#include "opweave/Support/Files.h"
+
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Parallel.h"
+
+#include <deque>
+#include <mutex>
+
+namespace opweave::cpu {
+namespace {
+
+void writeObject(llvm::Module &module, const Target &target, const std::string &path) {
+  streamToFile(path, [&](llvm::raw_pwrite_stream &stream) {
+    emitCode(module, target, CodeForm::Object, stream);
+  });
+}
+
+void writeObject(mlir::OwningOpRef<mlir::ModuleOp> module, const Target &target,
+                 const std::string &path) {
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  writeObject(*lowerToLlvm(*module, target, context), target, path);
+}
+
+/// Runs on all cores, and then throws the last failure, if any.
+void runAll(size_t count, const std::function<void(size_t)> &job, const Progress &progress) {
+  std::mutex mutex;
+  std::exception_ptr failure;
+  size_t done = 0;
+  llvm::parallelFor(0, count, [&](size_t i) {
+    try {
+      job(i);
+      std::scoped_lock lock(mutex);
+      if (progress)
+        progress(++done, count);
+    } catch (...) {
+      std::scoped_lock lock(mutex);
+      failure = std::current_exception();
+    }
+  });
+  if (failure)
+    std::rethrow_exception(failure);
+}
+
+} // namespace
+
+std::string listKernels(mlir::func::FuncOp graph, const Target &target, Listing listing) {
+  llvm::SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  for (Kernel &kernel : Program(graph, target).kernels) {
+    llvm::LLVMContext context;
+    if (listing == Listing::Kernels)
+      stream << "// " << kernel.schedule << '\n' << *kernel.module << '\n';
+    else if (listing == Listing::Llvm)
+      stream << *lowerToLlvm(*kernel.module, target, context);
+    else
+      emitCode(*lowerToLlvm(*kernel.module, target, context), target, CodeForm::Assembly, stream);
+  }
+  return std::string(text);
+}
+
+void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::string &path,
+                   const Progress &progress) {
+  Program program(graph, target);
+  std::deque<TemporaryFile> files;
+  std::vector<std::string> objects;
+  while (objects.size() < program.kernels.size() + 2)
+    objects.push_back(files.emplace_back("o").path());
+
+  SizeTable sizes(program);
+  auto writeData = [&] {
+    Weights weights(program);
+    TemporaryFile weightsFile("bin");
+    streamToFile(weightsFile.path(), [&](llvm::raw_ostream &stream) { weights.write(stream); });
+    llvm::LLVMContext context;
+    llvm::Module module("descriptor", context);
+    emitDescriptor(module, program, target, sizes, weights, weightsFile.path());
+    writeObject(module, target, objects[program.kernels.size()]);
+    writeObject(sizes.emitFunction(kComputeSizesSymbol), target, objects.back());
+  };
+  runAll(
+      program.kernels.size() + 1,
+      [&](size_t i) {
+        if (i == 0)
+          writeData();
+        else
+          writeObject(std::move(program.kernels[i - 1].module), target, objects[i - 1]);
+      },
+      progress);
+  link(objects, target, path);
+}
+
+} // namespace opweave::cpu

@@ -1,0 +1,136 @@
+#include "CpuBuilder.h"
+
+#include "opweave/Codegen/Arithmetic.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace opweave::cpu {
+namespace {
+
+using namespace mlir::LLVM;
+using mlir::Value;
+
+constexpr unsigned kCacheLine = 64;
+
+/// Only elements are aligned, not whole vectors.
+unsigned alignmentOf(mlir::Type type) {
+  return mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8;
+}
+
+} // namespace
+
+CpuBuilder::CpuBuilder(mlir::MLIRContext *context, const std::string &name, size_t pointers,
+                       size_t integers)
+    : KernelBuilder(context), module(mlir::ModuleOp::create(getLoc())),
+      pointerType(LLVMPointerType::get(context)) {
+  llvm::SmallVector<mlir::Type> parameters(pointers, pointerType);
+  parameters.append(integers, getI64Type());
+  setInsertionPointToEnd(module->getBody());
+  auto function = LLVMFuncOp::create(*this, name, LLVMFunctionType::get(getI32Type(), parameters));
+  function.setVisibility_(Visibility::Hidden);
+  entry = function.addEntryBlock(*this);
+  setInsertionPointToEnd(entry);
+  fault.emplace(*this, integer(getI1Type(), 0));
+}
+
+void CpuBuilder::bindSymbols(Value sizes, std::span<const std::string> symbols) {
+  for (int64_t i = 0; i < std::ssize(symbols); ++i)
+    bind(symbols[i], load(sizes, kInt64, i, {}));
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> CpuBuilder::finish() {
+  ReturnOp::create(*this, Value(ZExtOp::create(*this, getI32Type(), fault->get())));
+  return std::move(module);
+}
+
+void CpuBuilder::reportFault(Value condition) {
+  fault->set(OrOp::create(*this, fault->get(), condition));
+}
+
+Value CpuBuilder::pointer(Value base, mlir::Type type, const Dim &offset) {
+  // The constant part comes last, where it folds into the instruction.
+  for (const Dim &part : {offset - offset.constant(), Dim(offset.constant())})
+    if (part != 0)
+      base = GEPOp::create(*this, pointerType, type, base,
+                           cached(part.str(), [&] { return emit(part); }));
+  return base;
+}
+
+Value CpuBuilder::loadPointer(Value table, int64_t position) {
+  return LoadOp::create(*this, pointerType, pointer(table, pointerType, position));
+}
+
+Value CpuBuilder::selectPointer(Value condition, Value then, Value otherwise) {
+  return SelectOp::create(*this, condition, then, otherwise);
+}
+
+Value CpuBuilder::zeros(int64_t bytes) {
+  auto type = LLVMArrayType::get(getI8Type(), bytes);
+  GlobalOp global;
+  {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(module->getBody());
+    global = GlobalOp::create(*this, type, /*isConstant=*/false, Linkage::Internal, "zeros",
+                              mlir::Attribute(), kCacheLine);
+    createBlock(&global.getInitializerRegion());
+    ReturnOp::create(*this, Value(ZeroOp::create(*this, type)));
+  }
+  return AddressOfOp::create(*this, global);
+}
+
+Value CpuBuilder::stackArray(mlir::Type type, int64_t count) {
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(entry);
+  return AllocaOp::create(*this, pointerType, type, emit(count), kCacheLine);
+}
+
+void CpuBuilder::prefetch(Value address) {
+  Prefetch::create(*this, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+}
+
+CpuBuilder::Register::Register(CpuBuilder &builder, Value initial)
+    : b(&builder), type(initial.getType()), address(builder.stackArray(type, 1)) {
+  set(initial);
+}
+
+Value CpuBuilder::Register::get() const { return LoadOp::create(*b, type, address); }
+
+void CpuBuilder::Register::set(Value value) const { StoreOp::create(*b, value, address); }
+
+Value CpuBuilder::loadContiguous(mlir::Type type, Value buffer, const Dim &offset, Value mask) {
+  Value address = pointer(buffer, mlir::getElementTypeOrSelf(type), offset);
+  if (!mask)
+    return LoadOp::create(*this, type, address, alignmentOf(type));
+  return MaskedLoadOp::create(*this, type, address, mask, constant(type, 0), alignmentOf(type));
+}
+
+void CpuBuilder::storeContiguous(Value value, Value buffer, const Dim &offset, Value mask) {
+  Value address = pointer(buffer, mlir::getElementTypeOrSelf(value), offset);
+  if (mask)
+    MaskedStoreOp::create(*this, value, address, mask, alignmentOf(value.getType()));
+  else
+    StoreOp::create(*this, value, address, alignmentOf(value.getType()));
+}
+
+Value CpuBuilder::lanePointers(mlir::Type type, Value buffer, Value offsets) {
+  return GEPOp::create(*this, mlir::VectorType::get({laneCount(offsets)}, pointerType),
+                       mlir::getElementTypeOrSelf(type), buffer, offsets);
+}
+
+Value CpuBuilder::orAllLanes(Value mask, int64_t count) {
+  return mask ? mask : splat(integer(getI1Type(), 1), count);
+}
+
+Value CpuBuilder::gather(mlir::Type type, Value buffer, Value offsets, Value mask) {
+  return masked_gather::create(*this, type, lanePointers(type, buffer, offsets),
+                               orAllLanes(mask, laneCount(offsets)), constant(type, 0),
+                               alignmentOf(type));
+}
+
+void CpuBuilder::scatter(Value value, Value buffer, Value offsets, Value mask) {
+  masked_scatter::create(*this, value, lanePointers(value.getType(), buffer, offsets),
+                         orAllLanes(mask, laneCount(offsets)), alignmentOf(value.getType()));
+}
+
+} // namespace opweave::cpu

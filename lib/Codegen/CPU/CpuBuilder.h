@@ -1,0 +1,65 @@
+#pragma once
+
+#include "opweave/Codegen/KernelBuilder.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace opweave::cpu {
+
+/// Builds one function, in a module of its own, on plain pointers. The function returns 1 if a
+/// fault was reported, and 0 otherwise.
+class CpuBuilder : public codegen::KernelBuilder {
+public:
+  /// The function takes `pointers` pointers and then `integers` i64s.
+  CpuBuilder(mlir::MLIRContext *context, const std::string &name, size_t pointers, size_t integers);
+
+  mlir::Value argument(unsigned position) const { return entry->getArgument(position); }
+  /// Reads the symbols' values from the start of `sizes`.
+  void bindSymbols(mlir::Value sizes, std::span<const std::string> symbols);
+  mlir::OwningOpRef<mlir::ModuleOp> finish();
+
+  /// `offset` elements of `type` past `base`.
+  mlir::Value pointer(mlir::Value base, mlir::Type type, const Dim &offset);
+  mlir::Value loadPointer(mlir::Value table, int64_t position);
+  mlir::Value selectPointer(mlir::Value condition, mlir::Value then, mlir::Value otherwise);
+  /// Static zeros.
+  mlir::Value zeros(int64_t bytes);
+  mlir::Value stackArray(mlir::Type type, int64_t count);
+  void prefetch(mlir::Value address);
+
+  /// A mutable variable, which LLVM keeps in a register.
+  class Register {
+  public:
+    Register(CpuBuilder &builder, mlir::Value initial);
+    mlir::Value get() const;
+    void set(mlir::Value value) const;
+
+  private:
+    CpuBuilder *b;
+    mlir::Type type;
+    mlir::Value address;
+  };
+
+  void reportFault(mlir::Value condition) override;
+
+protected:
+  mlir::Value loadContiguous(mlir::Type type, mlir::Value buffer, const Dim &offset,
+                             mlir::Value mask) override;
+  void storeContiguous(mlir::Value value, mlir::Value buffer, const Dim &offset,
+                       mlir::Value mask) override;
+  mlir::Value gather(mlir::Type type, mlir::Value buffer, mlir::Value offsets,
+                     mlir::Value mask) override;
+  void scatter(mlir::Value value, mlir::Value buffer, mlir::Value offsets,
+               mlir::Value mask) override;
+
+private:
+  mlir::Value lanePointers(mlir::Type type, mlir::Value buffer, mlir::Value offsets);
+  mlir::Value orAllLanes(mlir::Value mask, int64_t count);
+
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  mlir::Type pointerType;
+  mlir::Block *entry;
+  std::optional<Register> fault;
+};
+
+} // namespace opweave::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "Program.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace opweave::cpu {
+
+inline constexpr const char *kComputeSizesSymbol = "compute_sizes";
+
+/// Adds to `module` the `artifact::Descriptor`, the version note, and the file of the weights.
+void emitDescriptor(llvm::Module &module, const Program &program, const Target &target,
+                    SizeTable &sizes, const Weights &weights, const std::string &weightsPath);
+
+} // namespace opweave::cpu

@@ -1,0 +1,60 @@
+#include "Kernel.h"
+
+#include "Skeletons.h"
+#include "opweave/Codegen/Product.h"
+
+namespace opweave::cpu {
+
+using namespace weave;
+
+void KernelContext::forEachTask(const Shape &grid,
+                                llvm::function_ref<void(const Index &)> emitTask) {
+  taskCount = product(grid);
+  b.loop(firstTask, endTask, taskCount,
+         [&](const Dim &task) { emitTask(delinearize(task, grid)); });
+}
+
+Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &target,
+                  std::span<const std::string> symbols) {
+  CpuBuilder b(fusion.getContext(), symbol, 2, 2);
+  std::vector<mlir::Value> buffers;
+  for (int64_t i = 0; i <= fusion->getNumOperands(); ++i)
+    buffers.push_back(b.loadPointer(b.argument(0), i));
+  b.bindSymbols(b.argument(1), symbols);
+  b.bind("_begin", b.argument(2));
+  b.bind("_end", b.argument(3));
+  codegen::BodyEmitter body(b, fusion, buffers);
+  KernelContext kernel{target, fusion, b, body, Dim::symbol("_begin"), Dim::symbol("_end")};
+
+  auto conv = llvm::dyn_cast_if_present<ConvOp>(fusion.getContraction());
+  std::string schedule = "empty";
+  if (product(fusion.getType().getShape()) != 0)
+    schedule = !fusion.getContraction()      ? emitRows(kernel)
+               : conv && conv.isDepthwise() ? emitDepthwise(kernel)
+                                             : emitProduct(kernel);
+  return {symbol, schedule, kernel.taskCount, b.finish()};
+}
+
+Dim flopsOf(FusionOp fusion) {
+  if (mlir::Operation *contraction = fusion.getContraction())
+    return codegen::Product(contraction).flops();
+  Dim flops;
+  for (mlir::Operation &op : *fusion.getBody())
+    if (llvm::isa<ElementwiseOp, ReduceOp>(op))
+      flops = flops + product(shapeOf(op.getOperand(0)));
+  return flops;
+}
+
+Dim bytesOf(FusionOp fusion) {
+  Dim bytes = fusion.getType().getByteCount();
+  for (mlir::Value input : fusion.getBody()->getArguments()) {
+    // A lookup reads only what it picks.
+    mlir::Operation *user = *input.user_begin();
+    bool isPicked = input.hasOneUse() && llvm::isa<GatherOp, SliceOp>(user) &&
+                    user->getOperand(0) == input;
+    bytes = bytes + typeOf(isPicked ? user->getResult(0) : input).getByteCount();
+  }
+  return bytes;
+}
+
+} // namespace opweave::cpu

@@ -1,0 +1,46 @@
+#include "Machine.h"
+#include "opweave/Support/Error.h"
+#include "opweave/Support/Files.h"
+
+#include "lld/Common/Driver.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+namespace opweave::cpu {
+namespace {
+
+void runLinker(std::vector<const char *> arguments) {
+  // lld keeps its state in globals.
+  static std::mutex oneAtATime;
+  std::scoped_lock lock(oneAtATime);
+  arguments.insert(arguments.begin(), {"ld.lld", "-shared", "-z", "noexecstack", "--threads=1"});
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  if (lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+    fail("cannot link the artifact: {}", llvm::StringRef(messages).trim().str());
+}
+
+} // namespace
+
+void link(std::span<const std::string> objects, const Target &target, const std::string &path) {
+  // An empty library named libm records the dependency, with no need for a toolchain's copy.
+  TemporaryFile nothing("o"), mathLibrary("so"), linked("so");
+  llvm::LLVMContext context;
+  llvm::Module empty("empty", context);
+  streamToFile(nothing.path(), [&](llvm::raw_pwrite_stream &stream) {
+    emitCode(empty, target, CodeForm::Object, stream);
+  });
+  runLinker({"-soname", "libm.so.6", nothing.path().c_str(), "-o", mathLibrary.path().c_str()});
+
+  std::vector<const char *> arguments{"-o", linked.path().c_str(), mathLibrary.path().c_str()};
+  for (const std::string &object : objects)
+    arguments.push_back(object.c_str());
+  runLinker(arguments);
+  writeFile(path, readFile(linked.path())->getBuffer());
+}
+
+} // namespace opweave::cpu

@@ -1,0 +1,110 @@
+#include "Program.h"
+
+#include "CpuBuilder.h"
+#include "Machine.h"
+#include "opweave/Codegen/Arithmetic.h"
+#include "opweave/Dialect/Constants.h"
+#include "opweave/Support/Error.h"
+#include "opweave/Transforms/Transforms.h"
+
+namespace opweave::cpu {
+namespace {
+
+using namespace weave;
+using mlir::Value;
+
+/// Equal for fusions that compute the same from buffers of the same types.
+std::vector<const void *> structureOf(FusionOp fusion) {
+  std::vector<const void *> key{fusion.getType().getAsOpaquePointer()};
+  llvm::DenseMap<Value, uintptr_t> numbers;
+  auto define = [&](mlir::ValueRange values) {
+    for (Value value : values) {
+      numbers.try_emplace(value, numbers.size());
+      key.push_back(value.getType().getAsOpaquePointer());
+    }
+  };
+  define(fusion.getBody()->getArguments());
+  for (mlir::Operation &op : *fusion.getBody()) {
+    key.push_back(op.getName().getAsOpaquePointer());
+    key.push_back(op.getAttrDictionary().getAsOpaquePointer());
+    for (Value operand : op.getOperands())
+      key.push_back(std::bit_cast<const void *>(numbers[operand]));
+    define(op.getResults());
+  }
+  return key;
+}
+
+/// Reports a fault for any product that is too large to be a size.
+class CheckedBuilder final : public CpuBuilder {
+public:
+  using CpuBuilder::CpuBuilder;
+
+protected:
+  Value multiply(Value lhs, Value rhs) override {
+    auto real = [&](Value x) { return codegen::emitCast(*this, x, kInt64, kFloat64); };
+    Value exact = codegen::emitFunction(*this, Function::Mul, kFloat64, {real(lhs), real(rhs)});
+    reportFault(codegen::emitFunction(
+        *this, Function::Less, kFloat64,
+        {constant(getF64Type(), 0x1p56),
+         codegen::emitFunction(*this, Function::Abs, kFloat64, {exact})}));
+    return CpuBuilder::multiply(lhs, rhs);
+  }
+};
+
+} // namespace
+
+Program::Program(mlir::func::FuncOp graph, const Target &target) : graph(graph) {
+  loadDialects(*graph.getContext());
+  for (Value input : graph.getArguments())
+    for (const Dim &size : shapeOf(input))
+      if (!size.isConstant() && !llvm::is_contained(symbols, size.str()))
+        symbols.push_back(size.str());
+  std::map<std::vector<const void *>, size_t> known;
+  for (FusionOp fusion : graph.getOps<FusionOp>()) {
+    auto [entry, isNew] = known.try_emplace(structureOf(fusion), kernels.size());
+    if (isNew)
+      kernels.push_back(
+          emitKernel(fusion, fmt::format("kernel{}", kernels.size()), target, symbols));
+    launches.emplace_back(fusion, entry->second);
+  }
+}
+
+int64_t SizeTable::encode(const Dim &size) {
+  if (size.isConstant() && size.constant() >= 0)
+    return size.constant();
+  auto [entry, isNew] = positions.try_emplace(size.str(), count());
+  if (isNew)
+    sizes.push_back(size);
+  return ~static_cast<int64_t>(entry->second);
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> SizeTable::emitFunction(const std::string &symbol) const {
+  mlir::func::FuncOp graph = program.graph;
+  CheckedBuilder b(graph.getContext(), symbol, 1, 0);
+  b.bindSymbols(b.argument(0), program.symbols);
+  for (LetOp let : graph.getOps<LetOp>())
+    b.bind(let.getSymbol().str(), b.emit(let.getValue()));
+  for (int64_t i = 0; i < std::ssize(sizes); ++i)
+    b.store(b.emit(sizes[i]), b.argument(0), kInt64, std::ssize(program.symbols) + i, {});
+  return b.finish();
+}
+
+Weights::Weights(const Program &program) {
+  for (auto [fusion, kernel] : program.launches)
+    for (Value input : fusion.getInputs())
+      if (auto constant = input.getDefiningOp<ConstantOp>())
+        if (offsets.try_emplace(constant.getValue(), bytes).second)
+          bytes += ceilDiv(constant.getType().getByteCount(), kBufferAlignment).constant() *
+                   kBufferAlignment;
+}
+
+void Weights::write(llvm::raw_ostream &stream) {
+  for (auto [value, offset] : offsets) {
+    HostTensor tensor = fromAttribute(value);
+    stream.write(tensor.data(), tensor.byteCount());
+    stream.write_zeros(-tensor.byteCount() & (kBufferAlignment - 1));
+    releaseBlob(value);
+  }
+}
+
+} // namespace opweave::cpu

@@ -1,0 +1,278 @@
+// The skeleton for maps, pooling and reductions.
+//
+// The result's axes are row axes, which every reduction keeps, and inner axes. For each row the
+// kernel computes the reductions and then the result along the inner axes. Vector lanes run along
+// whichever axis the largest input is contiguous in: across rows, or within one. A map is the case
+// with row axes alone.
+#include "Skeletons.h"
+#include "opweave/Codegen/Arithmetic.h"
+#include "opweave/Dialect/Functions.h"
+
+namespace opweave::cpu {
+namespace {
+
+using namespace codegen;
+using namespace weave;
+using mlir::Value;
+using Axes = std::vector<int64_t>;
+
+/// Long sums are added up in blocks of this many steps, which keeps their rounding error small.
+constexpr int64_t kSumBlock = 512;
+constexpr int64_t kMaxUnrolledTaps = 9;
+constexpr int64_t kMapVectorsPerTask = 256;
+constexpr int64_t kReductionVectorsPerTask = 8;
+
+/// Loops over some axes of a tensor. The innermost covers `merged`, in row-major order.
+struct Nest {
+  Shape shape;
+  Axes outer, merged;
+
+  Shape outerExtents() const { return permute(shape, outer); }
+  Dim innerExtent() const { return product(permute(shape, merged)); }
+  Index place(Index index, const Index &outerIndex, const Dim &position) const {
+    for (auto [axis, value] : llvm::zip(outer, outerIndex))
+      index[axis] = value;
+    Index innerIndex = delinearize(position, permute(shape, merged));
+    for (auto [axis, value] : llvm::zip(merged, innerIndex))
+      index[axis] = value;
+    return index;
+  }
+};
+
+class RowKernel {
+public:
+  explicit RowKernel(KernelContext &kernel)
+      : kernel(kernel), b(kernel.b), result(kernel.fusion.getType()),
+        resultIndex(probes.next(result.getShape())), width(kernel.target.lanesOf(kFloat32)) {
+    for (const Read &read : traceReads(kernel.fusion.getRoot(), resultIndex, probes))
+      if (auto reduce = read.value.getDefiningOp<ReduceOp>())
+        reductionIndices[reduce] = read.index;
+    for (int64_t axis : resultAxesOutermostFirst()) {
+      bool isRow = reductionIndices.empty() ||
+                   llvm::is_contained(reductionIndices.begin()->second, resultIndex[axis]);
+      (isRow ? rowAxes : innerAxes).push_back(axis);
+    }
+  }
+
+  std::string emit() {
+    if (reductionIndices.empty()) {
+      emitAcrossRows(kMapVectorsPerTask);
+      return "map";
+    }
+    if (lanesRunWithinRows()) {
+      emitWithinRows();
+      return "reduce along lanes";
+    }
+    emitAcrossRows(kReductionVectorsPerTask);
+    return "reduce across lanes";
+  }
+
+private:
+  Axes resultAxesOutermostFirst() const {
+    Axes axes = result.getLayout().order(result.getRank());
+    for (const Layout::Block &block : result.getLayout().blocks()) {
+      std::erase(axes, block.axis);
+      axes.push_back(block.axis);
+    }
+    std::erase_if(axes, [&](int64_t axis) { return result.getShape()[axis] == 1; });
+    return axes;
+  }
+
+  /// Moves to the end of `axes` the one along which computing `value` reads contiguously.
+  bool putContiguousLast(Axes &axes, Value value, const Index &index) {
+    std::optional<Read> read = largestInputRead(value, index, probes);
+    auto found = llvm::find_if(axes, [&](int64_t axis) {
+      return read && typeOf(read->value).getOffset(read->index).strideAlong(index[axis]) == Dim(1);
+    });
+    if (found == axes.end())
+      return false;
+    std::rotate(found, found + 1, axes.end());
+    return true;
+  }
+
+  /// Merges as many trailing `axes` as leave each access of `value` linear in the merged position.
+  Nest nestOver(Value value, const Index &index, const Axes &axes) {
+    Nest nest{shapeOf(value)};
+    for (int64_t split = 0; split <= std::ssize(axes); ++split) {
+      nest.outer.assign(axes.begin(), axes.begin() + split);
+      nest.merged.assign(axes.begin() + split, axes.end());
+      Dim position = probes.next(nest.innerExtent());
+      if (nest.merged.size() <= 1 || isLinear(value, nest.place(index, {}, position), position))
+        break;
+    }
+    return nest;
+  }
+
+  bool isLinear(Value value, const Index &index, const Dim &position) {
+    if (value == kernel.fusion.getRoot() && !result.getOffset(index).strideAlong(position))
+      return false;
+    return llvm::all_of(traceReads(value, index, probes), [&](const Read &read) {
+      auto moves = [&](const Dim &dim) { return dim.uses(position); };
+      if (llvm::isa<mlir::BlockArgument>(read.value))
+        return typeOf(read.value).getOffset(read.index).strideAlong(position) &&
+               llvm::none_of(read.conditions, moves);
+      return llvm::none_of(read.conditions, moves);
+    });
+  }
+
+  /// The loops of `reduce`, and whether its innermost reads contiguously.
+  std::pair<Nest, bool> reductionNest(ReduceOp reduce) {
+    Index index = reduce.getReads(reductionIndices[reduce], probes)[0].index;
+    Axes axes = reduce.getAxes();
+    bool isContiguous = putContiguousLast(axes, reduce.getInput(), index);
+    return {nestOver(reduce.getInput(), index, axes), isContiguous};
+  }
+
+  bool lanesRunWithinRows() {
+    ReduceOp first = *kernel.fusion.getOps<ReduceOp>().begin();
+    auto [nest, isContiguous] = reductionNest(first);
+    if (rowAxes.empty() || (isContiguous && 2 * estimate(nest.innerExtent()) > width))
+      return true;
+    putContiguousLast(rowAxes, kernel.fusion.getRoot(), resultIndex);
+    return false;
+  }
+
+  void emitAcrossRows(int64_t vectorsPerTask) {
+    Nest rows = nestOver(kernel.fusion.getRoot(), resultIndex, rowAxes);
+    int64_t laneCount = rowAxes.empty() ? 1 : width;
+    Dim vectors = ceilDiv(rows.innerExtent(), laneCount), chunks = ceilDiv(vectors, vectorsPerTask);
+    Shape grid = rows.outerExtents();
+    grid.push_back(chunks);
+    kernel.forEachTask(grid, [&](const Index &task) {
+      Dim first = task.back() * vectorsPerTask;
+      b.vectorLoop(rows.innerExtent(), laneCount, first, min(first + vectorsPerTask, vectors),
+                   [&](const Dim &position, const Lanes &lanes) {
+                     emitRowsInLanes(rows.place(Index(result.getRank()), task, position), lanes);
+                   });
+    });
+  }
+
+  void emitRowsInLanes(const Index &row, const Lanes &lanes) {
+    for (ReduceOp reduce : kernel.fusion.getOps<ReduceOp>()) {
+      Nest nest{shapeOf(reduce.getInput()), reduce.getAxes()};
+      Value total = combineNest(reduce, nest.outerExtents(), {}, lanes.count, [&](const Index &at) {
+        return kernel.body.valueAt(reduce.getInput(), nest.place(indexOf(reduce, row), at, 0),
+                                   lanes);
+      });
+      kernel.body.provide(reduce, total);
+    }
+    Nest inner{result.getShape(), innerAxes};
+    b.unrolledLoops(inner.outerExtents(), 1, [&](const Index &at) {
+      kernel.body.storeResult(inner.place(row, at, 0), lanes);
+    });
+  }
+
+  void emitWithinRows() {
+    Nest rows{result.getShape(), rowAxes};
+    Nest inner = nestOver(kernel.fusion.getRoot(), resultIndex, innerAxes);
+    kernel.forEachTask(rows.outerExtents(), [&](const Index &task) {
+      Index row = rows.place(Index(result.getRank()), task, 0);
+      for (ReduceOp reduce : kernel.fusion.getOps<ReduceOp>())
+        kernel.body.provide(reduce, reduceAlongLanes(reduce, indexOf(reduce, row)));
+      int64_t laneCount = innerAxes.empty() ? 1 : width;
+      b.unrolledLoops(inner.outerExtents(), 1, [&](const Index &at) {
+        b.vectorLoop(inner.innerExtent(), laneCount, 0, ceilDiv(inner.innerExtent(), laneCount),
+                     [&](const Dim &position, const Lanes &lanes) {
+                       kernel.body.storeResult(inner.place(row, at, position), lanes);
+                     });
+      });
+    });
+  }
+
+  Value reduceAlongLanes(ReduceOp reduce, const Index &row) {
+    Nest nest = reductionNest(reduce).first;
+    ElementType element = reduce.getType().getElement();
+    Dim vectors = ceilDiv(nest.innerExtent(), width);
+    Value totals = combineNest(reduce, nest.outerExtents(), {}, width, [&](const Index &at) {
+      return combineBlocks(reduce, vectors, width, [&](const Dim &begin, const Dim &end, Add add) {
+        b.vectorLoop(nest.innerExtent(), width, begin, end,
+                     [&](const Dim &position, const Lanes &lanes) {
+                       Value value = kernel.body.valueAt(reduce.getInput(),
+                                                         nest.place(row, at, position), lanes);
+                       add(lanes.mask ? emitFunction(b, Function::Select, element,
+                                                     {lanes.mask, value, identity(reduce)})
+                                      : value);
+                     });
+      });
+    });
+    return emitAcrossLanes(b, reduce.getFunction(), element, totals);
+  }
+
+  using Add = llvm::function_ref<void(Value)>;
+
+  /// Combines all that `feed` adds.
+  Value combine(ReduceOp reduce, int64_t laneCount, llvm::function_ref<void(Add)> feed) {
+    CpuBuilder::Register total(b, b.splat(identity(reduce), laneCount));
+    feed([&](Value value) {
+      total.set(emitFunction(b, reduce.getFunction(), reduce.getType().getElement(),
+                             {total.get(), value}));
+    });
+    return total.get();
+  }
+
+  Value combineBlocks(ReduceOp reduce, const Dim &steps, int64_t laneCount,
+                      llvm::function_ref<void(const Dim &, const Dim &, Add)> feed) {
+    if (reduce.getFunction() != Function::Add || isNonNegative(kSumBlock - steps))
+      return combine(reduce, laneCount, [&](Add add) { feed(0, steps, add); });
+    return combine(reduce, laneCount, [&](Add addBlock) {
+      b.loop(ceilDiv(steps, kSumBlock), [&](const Dim &block) {
+        addBlock(combine(reduce, laneCount, [&](Add add) {
+          feed(block * kSumBlock, min((block + 1) * kSumBlock, steps), add);
+        }));
+      });
+    });
+  }
+
+  /// Combines `valueAt` over `extents`, with a total for each loop.
+  Value combineNest(ReduceOp reduce, std::span<const Dim> extents, const Index &outer,
+                    int64_t laneCount, llvm::function_ref<Value(const Index &)> valueAt) {
+    if (extents.empty())
+      return valueAt(outer);
+    auto extended = [&](const Index &rest) {
+      Index index = outer;
+      llvm::append_range(index, rest);
+      return index;
+    };
+    if (isConstant(extents) && product(extents).constant() <= kMaxUnrolledTaps)
+      return combine(reduce, laneCount, [&](Add add) {
+        b.unrolledLoops(extents, kMaxUnrolledTaps,
+                        [&](const Index &at) { add(valueAt(extended(at))); });
+      });
+    return combineBlocks(
+        reduce, extents[0], laneCount, [&](const Dim &begin, const Dim &end, Add add) {
+          b.loop(begin, end, extents[0], [&](const Dim &i) {
+            add(combineNest(reduce, extents.subspan(1), extended({i}), laneCount, valueAt));
+          });
+        });
+  }
+
+  Value identity(ReduceOp reduce) {
+    return emitScalar(b, identityOf(reduce.getFunction(), reduce.getType().getElement()));
+  }
+
+  /// The index of `reduce` for the result's index `row`.
+  Index indexOf(ReduceOp reduce, const Index &row) {
+    Index index = reductionIndices[reduce];
+    for (Dim &position : index)
+      position = row.empty() || position == 0
+                     ? position
+                     : row[llvm::find(resultIndex, position) - resultIndex.begin()];
+    return index;
+  }
+
+  KernelContext &kernel;
+  CpuBuilder &b;
+  TensorType result;
+  /// Variables for analysis alone. No code uses them.
+  VariableSource probes;
+  Index resultIndex;
+  int64_t width;
+  llvm::DenseMap<mlir::Operation *, Index> reductionIndices;
+  Axes rowAxes, innerAxes;
+};
+
+} // namespace
+
+std::string emitRows(KernelContext &kernel) { return RowKernel(kernel).emit(); }
+
+} // namespace opweave::cpu

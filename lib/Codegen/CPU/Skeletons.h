@@ -1,0 +1,29 @@
+#pragma once
+
+#include "CpuBuilder.h"
+#include "opweave/Codegen/BodyEmitter.h"
+#include "opweave/Codegen/CPU.h"
+
+namespace opweave::cpu {
+
+/// What a skeleton works with.
+struct KernelContext {
+  const Target &target;
+  weave::FusionOp fusion;
+  CpuBuilder &b;
+  codegen::BodyEmitter &body;
+  /// The tasks of this call.
+  Dim firstTask, endTask;
+  /// Set by `forEachTask`.
+  Dim taskCount;
+
+  /// Makes a task of each index of `grid`, and emits the loop over this call's share of them.
+  void forEachTask(const Shape &grid, llvm::function_ref<void(const Index &)> emitTask);
+};
+
+/// Each emits a kernel's loops, and returns a word on its schedule.
+std::string emitRows(KernelContext &kernel);
+std::string emitProduct(KernelContext &kernel);
+std::string emitDepthwise(KernelContext &kernel);
+
+} // namespace opweave::cpu

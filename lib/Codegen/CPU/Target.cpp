@@ -1,0 +1,104 @@
+#include "Machine.h"
+#include "Schedule.h"
+#include "opweave/Runtime/Artifact.h"
+#include "opweave/Support/Error.h"
+
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/TargetParser/Host.h"
+
+#include <unistd.h>
+
+namespace opweave::cpu {
+namespace {
+
+constexpr std::array kTriples{"x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"};
+
+void describeX86(Target &target, llvm::function_ref<bool(const std::string &)> has) {
+#define OPWEAVE_NAME(name) name,
+  for (const char *feature : {OPWEAVE_X86_FEATURES(OPWEAVE_NAME)})
+    if (has(feature))
+      target.features.emplace_back(feature);
+#undef OPWEAVE_NAME
+  target.vectorBytes = has("avx512vl") ? 64 : has("avx") ? 32 : 16;
+  if (target.vectorBytes == 64) {
+    target.vectorRegisters = 32;
+    target.level2Bytes = 1 << 20;
+  }
+}
+
+void describeAArch64(Target &target) {
+  target.vectorRegisters = 32;
+  target.rowPointers = 12;
+  target.fmaPipes = 4;
+  target.loadsPerCycle = 3;
+  target.level1Bytes = 64 << 10;
+}
+
+Target describeHost() {
+  llvm::Triple host(llvm::sys::getProcessTriple());
+  if (host.getArch() != llvm::Triple::x86_64 && host.getArch() != llvm::Triple::aarch64)
+    fail("only x86-64 and AArch64 are supported; name such a CPU with --cpu");
+  Target target;
+  target.name = llvm::sys::getHostCPUName();
+  target.triple = kTriples[host.isX86() ? 0 : 1];
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  if (host.isX86())
+    describeX86(target, [&](const std::string &feature) { return features.lookup(feature); });
+  else
+    describeAArch64(target);
+  for (auto [query, bytes] : {std::pair(_SC_LEVEL1_DCACHE_SIZE, &target.level1Bytes),
+                              std::pair(_SC_LEVEL2_CACHE_SIZE, &target.level2Bytes)})
+    if (sysconf(query) > 0)
+      *bytes = sysconf(query);
+  return target;
+}
+
+} // namespace
+
+Target Target::named(const std::string &name) {
+  if (name == "native")
+    return describeHost();
+  for (const char *text : kTriples) {
+    llvm::Triple triple(text);
+    auto infoOf = [&](const std::string &cpu) {
+      return std::unique_ptr<llvm::MCSubtargetInfo>(
+          findBackend(triple).createMCSubtargetInfo(triple, cpu, ""));
+    };
+    if (!infoOf("")->isCPUStringValid(name))
+      continue;
+    Target target;
+    target.name = name;
+    target.triple = text;
+    std::unique_ptr<llvm::MCSubtargetInfo> info = infoOf(name);
+    if (triple.isX86())
+      describeX86(target,
+                  [&](const std::string &feature) { return info->checkFeatures("+" + feature); });
+    else
+      describeAArch64(target);
+    return target;
+  }
+  fail("'{}' is not a known CPU; use native, or a name such as haswell, x86-64-v3, znver4 or "
+       "neoverse-n1",
+       name);
+}
+
+Layout Target::weightsLayout(mlir::Operation *contraction) const {
+  codegen::Product product(contraction);
+  std::vector<int64_t> order = identityOrder(weave::typeOf(contraction->getOperand(1)).getRank());
+  auto conv = llvm::dyn_cast<weave::ConvOp>(contraction);
+  if (conv && conv.isDepthwise())
+    return Layout(order, {{0, lanesOf(product.element)}});
+  ProductSchedule schedule = scheduleProduct(product, *this);
+  if (conv)
+    return Layout(order, {{2, schedule.depthBlock.constant()}, {1, schedule.panelWidth()}});
+  std::swap(order.back(), order.end()[-2]);
+  return Layout(order, {{std::ssize(order) - 1, schedule.panelWidth()}});
+}
+
+bool Target::needsChannelsLast(weave::ConvOp conv) const {
+  // With fewer channels, testing each tap for padding costs more than multiplying it.
+  constexpr int64_t kMinChannels = 8;
+  return conv.isDepthwise() || codegen::Product(conv).depth.constant() >= kMinChannels;
+}
+
+} // namespace opweave::cpu

@@ -1,0 +1,67 @@
+// An op's ODS holds what all of its versions share. What differs between them is verified against
+// the embedded definitions.
+#include "opweave/Definitions/Definitions.h"
+
+#include "opweave/Support/Error.h"
+
+#include <array>
+
+namespace opweave {
+namespace {
+
+/// In the order of `AttributeType`.
+constexpr std::array<std::string_view, 8> kOdsAttributes{
+    "I64Attr",           "F64Attr",      "StrAttr",      "DenseI64ArrayAttr",
+    "DenseF64ArrayAttr", "StrArrayAttr", "ElementsAttr", "UnitAttr"};
+
+std::string generateOp(const std::string &name, const std::vector<OperatorVersion> &versions) {
+  std::map<std::string, std::string_view> attributes;
+  for (const OperatorVersion &version : versions)
+    for (const AttributeDefinition &attribute : version.attributes) {
+      std::string_view ods = kOdsAttributes[static_cast<size_t>(attribute.type)];
+      std::string_view &merged = attributes.try_emplace(attribute.name, ods).first->second;
+      merged = merged == ods ? ods : "AnyAttr";
+    }
+  std::string arguments;
+  for (const auto &[attribute, ods] : attributes)
+    arguments += fmt::format(", OptionalAttr<{}>:${}", ods, attribute);
+  return fmt::format("def {0}Op : FrontOp<Generated_Dialect, \"{0}\", (ins{1})>;\n", name,
+                     arguments.empty() ? "" : arguments.substr(1));
+}
+
+} // namespace
+
+std::string generateOds(const DialectDefinition &dialect) {
+  std::string ods = fmt::format("include \"Front.td\"\n"
+                                "def Generated_Dialect : FrontDialect<\"{}\">;\n",
+                                dialect.name);
+  for (const auto &[name, versions] : dialect.operators)
+    ods += generateOp(name, versions);
+  return ods;
+}
+
+std::string generateDialectSource(const DialectDefinition &dialect, std::string_view json) {
+  return fmt::format(R"source(#include "opweave/Dialect/Front.h"
+#include "{0}.dialect-decls.inc"
+#include "{0}.dialect-defs.inc"
+#define GET_OP_CLASSES
+#include "{0}.op-decls.inc"
+#define GET_OP_CLASSES
+#include "{0}.op-defs.inc"
+
+namespace opweave::{0} {{
+void GeneratedDialect::initialize() {{
+  addOperations<
+#define GET_OP_LIST
+#include "{0}.op-defs.inc"
+      >();
+  addInterface<front::Definitions>(R"json({1})json");
+}}
+
+void registerDialect(mlir::DialectRegistry &registry) {{ registry.insert<GeneratedDialect>(); }}
+}}
+)source",
+                     dialect.name, json);
+}
+
+} // namespace opweave

@@ -1,0 +1,67 @@
+#include "opweave/Dialect/Constants.h"
+
+#include "opweave/Support/Error.h"
+
+namespace opweave::weave {
+namespace {
+
+/// MLIR never frees an attribute, so only what is worth printing and merging goes into one.
+constexpr int64_t kMaxInlineElements = 64;
+
+mlir::Type storageType(mlir::MLIRContext *context, ElementType type) {
+  mlir::Builder builder(context);
+  if (type.isFloat())
+    return type == kFloat32 ? builder.getF32Type() : mlir::Type(builder.getF64Type());
+  if (type.isBool())
+    return builder.getI8Type();
+  return builder.getIntegerType(type.bytes * 8, type.isSigned());
+}
+
+} // namespace
+
+mlir::ElementsAttr toAttribute(mlir::MLIRContext *context, const HostTensor &tensor) {
+  auto type = mlir::RankedTensorType::get(tensor.shape(), storageType(context, tensor.type()));
+  llvm::ArrayRef<char> bytes(tensor.data(), tensor.byteCount());
+  if (tensor.size() <= kMaxInlineElements)
+    return mlir::DenseElementsAttr::getFromRawBuffer(type, bytes);
+  mlir::AsmResourceBlob blob(
+      bytes, tensor.type().bytes, [owner = tensor](void *, size_t, size_t) {},
+      /*dataIsMutable=*/false);
+  return mlir::DenseResourceElementsAttr::get(type, "weights", std::move(blob));
+}
+
+HostTensor fromAttribute(mlir::ElementsAttr attribute) {
+  const auto *element = llvm::find_if(kElementTypes, [&](ElementType type) {
+    return storageType(attribute.getContext(), type) == attribute.getElementType();
+  });
+  auto dense = llvm::dyn_cast<mlir::DenseElementsAttr>(attribute);
+  auto resource = llvm::dyn_cast<mlir::DenseResourceElementsAttr>(attribute);
+  if (element == kElementTypes.end() || (!dense && !resource))
+    fail("a constant must be dense, and of floats or of integers that state their sign");
+  std::vector<int64_t> shape = attribute.getShapedType().getShape();
+  llvm::ArrayRef<char> bytes = dense ? dense.getRawData() : resource.getData();
+  if (dense && dense.isSplat()) {
+    HostTensor filled(*element, shape);
+    for (int64_t i = 0; i < filled.size(); ++i)
+      llvm::copy(bytes, filled.data() + i * element->bytes);
+    return filled;
+  }
+  if (std::ssize(bytes) != checkedByteCount(*element, shape))
+    fail("a constant's blob is missing or of the wrong size");
+  return {*element, shape, bytes.data(), nullptr};
+}
+
+ConstantOp createConstant(mlir::OpBuilder &builder, mlir::Location location,
+                          const HostTensor &tensor) {
+  Shape shape(tensor.shape().begin(), tensor.shape().end());
+  return ConstantOp::create(builder, location,
+                            TensorType::of(builder.getContext(), shape, tensor.type()),
+                            toAttribute(builder.getContext(), tensor));
+}
+
+void releaseBlob(mlir::ElementsAttr attribute) {
+  if (auto resource = llvm::dyn_cast<mlir::DenseResourceElementsAttr>(attribute))
+    resource.getRawHandle().getResource()->setBlob({});
+}
+
+} // namespace opweave::weave

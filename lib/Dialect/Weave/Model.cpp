@@ -1,0 +1,55 @@
+#include "opweave/Dialect/Model.h"
+
+#include "opweave/Support/Error.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace opweave::weave {
+namespace {
+
+Port makePort(mlir::StringAttr name, const char *prefix, size_t position, mlir::Type type) {
+  return {name ? name.str() : fmt::format("{}{}", prefix, position),
+          llvm::dyn_cast<TensorType>(type)};
+}
+
+} // namespace
+
+mlir::func::FuncOp graphOf(mlir::ModuleOp model) {
+  auto functions = model.getOps<mlir::func::FuncOp>();
+  if (!llvm::hasSingleElement(functions))
+    fail("a model must have exactly one function");
+  return *functions.begin();
+}
+
+std::vector<Port> inputsOf(mlir::func::FuncOp graph) {
+  std::vector<Port> ports;
+  for (auto [i, type] : llvm::enumerate(graph.getArgumentTypes()))
+    ports.push_back(
+        makePort(graph.getArgAttrOfType<mlir::StringAttr>(i, kPortName), "input", i, type));
+  return ports;
+}
+
+std::vector<Port> outputsOf(mlir::func::FuncOp graph) {
+  std::vector<Port> ports;
+  for (auto [i, type] : llvm::enumerate(graph.getResultTypes()))
+    ports.push_back(
+        makePort(graph.getResultAttrOfType<mlir::StringAttr>(i, kPortName), "output", i, type));
+  return ports;
+}
+
+mlir::Location nodeLocation(mlir::MLIRContext *context, llvm::StringRef op, llvm::StringRef name) {
+  return mlir::NameLoc::get(mlir::StringAttr::get(context, op + " '" + name + "'"));
+}
+
+std::string describeNodes(mlir::Location location) {
+  llvm::SetVector<llvm::StringRef> nodes;
+  location->walk([&](mlir::Location part) {
+    if (auto name = llvm::dyn_cast<mlir::NameLoc>(part))
+      nodes.insert(name.getName());
+    return mlir::WalkResult::advance();
+  });
+  return llvm::join(nodes, ", ");
+}
+
+} // namespace opweave::weave

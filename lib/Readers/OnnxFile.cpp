@@ -1,0 +1,156 @@
+// The parts of reading an ONNX file that involve no IR.
+#include "OnnxFile.h"
+
+#include "opweave/Support/Error.h"
+#include "opweave/Support/Files.h"
+
+#include "llvm/ADT/StringMap.h"
+
+#include <queue>
+
+namespace opweave {
+namespace {
+
+using ::onnx::TensorProto;
+
+const char *whyNotAModel(llvm::StringRef bytes) {
+  if (bytes.empty())
+    return "the file is empty";
+  if (bytes.starts_with("version https://git-lfs"))
+    return "the file is a Git LFS pointer; fetch the model with `git lfs pull`";
+  if (bytes.ltrim().starts_with("<"))
+    return "the file is an HTML page; download the model itself";
+  if (bytes.starts_with("PK"))
+    return "the file is a zip archive, such as a PyTorch checkpoint; export the model to ONNX";
+  if (bytes.size() > std::numeric_limits<int>::max())
+    return "the file is past ONNX's limit of 2 GB; save the model with external data";
+  return "the file is truncated, or is not an ONNX model";
+}
+
+HostTensor viewBytes(ElementType type, const std::vector<int64_t> &shape, llvm::StringRef bytes,
+                     const std::shared_ptr<const void> &owner) {
+  HostTensor view(type, shape, bytes.data(), owner);
+  if (std::ssize(bytes) != view.byteCount())
+    fail("it has {} bytes, and {} needs {}", bytes.size(), view.describe(), view.byteCount());
+  return reinterpret_cast<uintptr_t>(bytes.data()) % type.bytes == 0 ? view : view.clone();
+}
+
+HostTensor mapExternal(const TensorProto &proto, ElementType type,
+                       const std::vector<int64_t> &shape, const std::filesystem::path &folder) {
+  std::string location;
+  uint64_t offset = 0, length = checkedByteCount(type, shape);
+  for (const auto &entry : proto.external_data()) {
+    if (entry.key() == "location")
+      location = entry.value();
+    else if (entry.key() == "offset" || entry.key() == "length")
+      if (llvm::StringRef(entry.value())
+              .getAsInteger(10, entry.key() == "offset" ? offset : length))
+        fail("its external {} '{}' is not a number", entry.key(), entry.value());
+  }
+  std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == "..")
+    fail("its external data '{}' must lie in the model's folder", location);
+  std::string path = (folder / relative).string();
+  std::error_code error;
+  uint64_t size = std::filesystem::file_size(path, error);
+  if (error)
+    fail("cannot read its external data {}: {}", path, error.message());
+  if (offset > size || length > size - offset)
+    fail("its external data {} is truncated: it has {} bytes, not {} from offset {}", path, size,
+         length, offset);
+  auto slice = llvm::MemoryBuffer::getFileSlice(path, length, offset);
+  if (!slice)
+    fail("cannot read its external data {}: {}", path, slice.getError().message());
+  std::shared_ptr<llvm::MemoryBuffer> owner = std::move(*slice);
+  return viewBytes(type, shape, owner->getBuffer(), owner);
+}
+
+template <typename Wide, typename Field>
+HostTensor fromField(ElementType type, const std::vector<int64_t> &shape, const Field &field) {
+  int64_t count = checkedByteCount(type, shape) / type.bytes;
+  if (field.size() != count)
+    fail("it has {} values, and its shape needs {}", field.size(), count);
+  return HostTensor::of(type, shape, std::vector<Wide>(field.begin(), field.end()));
+}
+
+} // namespace
+
+::onnx::ModelProto parseOnnxFile(const std::string &path) {
+  std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
+  ::onnx::ModelProto model;
+  if (file->getBufferSize() > std::numeric_limits<int>::max() ||
+      !model.ParseFromArray(file->getBufferStart(), static_cast<int>(file->getBufferSize())) ||
+      !model.has_graph())
+    fail("{}", whyNotAModel(file->getBuffer()));
+  return model;
+}
+
+ElementType onnxElementType(int64_t code) {
+  if (std::optional<ElementType> type = findElementType(code))
+    return *type;
+  const std::string &name = TensorProto::DataType_Name(static_cast<int>(code));
+  fail("the element type {} is not supported",
+       name.empty() ? std::to_string(code) : llvm::StringRef(name).lower());
+}
+
+HostTensor takeOnnxTensor(TensorProto &proto, const std::filesystem::path &folder) {
+  ElementType type = onnxElementType(proto.data_type());
+  std::vector<int64_t> shape(proto.dims().begin(), proto.dims().end());
+  if (proto.data_location() == TensorProto::EXTERNAL)
+    return mapExternal(proto, type, shape, folder);
+  if (proto.has_raw_data()) {
+    std::shared_ptr<std::string> bytes(proto.release_raw_data());
+    return viewBytes(type, shape, *bytes, bytes);
+  }
+  switch (type.code) {
+  case OPWEAVE_FLOAT32:
+    return fromField<double>(type, shape, proto.float_data());
+  case OPWEAVE_FLOAT64:
+    return fromField<double>(type, shape, proto.double_data());
+  case OPWEAVE_INT64:
+    return fromField<int64_t>(type, shape, proto.int64_data());
+  case OPWEAVE_UINT32:
+  case OPWEAVE_UINT64:
+    return fromField<int64_t>(type, shape, proto.uint64_data());
+  default:
+    return fromField<int64_t>(type, shape, proto.int32_data());
+  }
+}
+
+std::string onnxNodeName(const ::onnx::NodeProto &node) {
+  return node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name();
+}
+
+std::vector<int> sortOnnxNodes(const ::onnx::GraphProto &graph) {
+  llvm::StringMap<int> producers;
+  for (int i = 0; i < graph.node_size(); ++i)
+    for (const std::string &output : graph.node(i).output())
+      if (!output.empty() && !producers.try_emplace(output, i).second)
+        fail("two nodes define the value '{}'", output);
+
+  std::vector<int> waitingFor(graph.node_size()), order;
+  std::vector<std::vector<int>> readers(graph.node_size());
+  std::priority_queue<int, std::vector<int>, std::greater<>> ready;
+  for (int i = 0; i < graph.node_size(); ++i) {
+    for (const std::string &input : graph.node(i).input())
+      if (auto producer = producers.find(input); producer != producers.end()) {
+        readers[producer->second].push_back(i);
+        ++waitingFor[i];
+      }
+    if (waitingFor[i] == 0)
+      ready.push(i);
+  }
+  while (!ready.empty()) {
+    order.push_back(ready.top());
+    ready.pop();
+    for (int reader : readers[order.back()])
+      if (--waitingFor[reader] == 0)
+        ready.push(reader);
+  }
+  for (int i = 0; i < graph.node_size(); ++i)
+    if (waitingFor[i] > 0)
+      fail("node '{}' depends on a cycle of nodes", onnxNodeName(graph.node(i)));
+  return order;
+}
+
+} // namespace opweave

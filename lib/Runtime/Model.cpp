@@ -1,0 +1,123 @@
+#include "Model.h"
+
+#include "Failure.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+namespace opweave::runtime {
+namespace {
+
+#ifdef __x86_64__
+constexpr int kMachine = EM_X86_64;
+#else
+constexpr int kMachine = EM_AARCH64;
+#endif
+
+struct VersionNote {
+  Elf64_Nhdr header;
+  std::array<char, 8> name;
+  uint32_t version;
+};
+
+[[noreturn]] void refuse(const std::string &path, const std::string &why,
+                         opweave_status status = OPWEAVE_BAD_ARTIFACT) {
+  throw Failure(status, path + ": " + why);
+}
+
+/// dlopen runs a foreign library's code, and crashes on a truncated one, so this comes first.
+void checkFile(const std::string &path) {
+  std::error_code error;
+  uint64_t size = std::filesystem::file_size(path, error);
+  std::ifstream file(path, std::ios::binary);
+  if (error || !file)
+    refuse(path, "cannot read the file: " + (error ? error.message() : std::strerror(errno)));
+  auto read = [&](auto &value, uint64_t offset) {
+    file.seekg(static_cast<std::streamoff>(offset));
+    return !!file.read(reinterpret_cast<char *>(&value), sizeof value);
+  };
+  const char *foreign = "it is not an Opweave artifact; make one with `opweave compile`";
+  Elf64_Ehdr header{};
+  if (!read(header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    refuse(path, foreign);
+  // The section headers end the file.
+  if (header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize > size)
+    refuse(path, "the file is truncated; copy or compile it again");
+
+  for (uint64_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    VersionNote note{};
+    if (!read(segment, header.e_phoff + i * sizeof segment) || segment.p_type != PT_NOTE ||
+        !read(note, segment.p_offset) ||
+        std::strncmp(note.name.data(), artifact::kNoteName, note.name.size()) != 0)
+      continue;
+    if (note.version != artifact::kFormatVersion)
+      refuse(path, "it has format version " + std::to_string(note.version) +
+                       ", and this runtime reads version " +
+                       std::to_string(artifact::kFormatVersion) + "; use a newer runtime");
+    if (header.e_machine != kMachine)
+      refuse(path, "it is for another CPU architecture; compile it for this one",
+             OPWEAVE_UNSUPPORTED_CPU);
+    return;
+  }
+  refuse(path, foreign);
+}
+
+/// dlopen returns an open library of the same name even if the file has been replaced since. So
+/// each load spells the path in a new way, with a count written in "./" and "/".
+std::string uniqueSpelling(const std::string &path) {
+  static std::atomic<uint64_t> loads = 0;
+  std::string prefix = "/";
+  for (uint64_t bits = ++loads; bits != 0; bits >>= 1)
+    prefix += bits & 1 ? "./" : "/";
+  return prefix + std::filesystem::absolute(path).relative_path().string();
+}
+
+bool cpuHas([[maybe_unused]] std::string_view feature) {
+#ifdef __x86_64__
+#define OPWEAVE_TEST(name)                                                                         \
+  if (feature == (name))                                                                           \
+    return __builtin_cpu_supports(name);
+  OPWEAVE_X86_FEATURES(OPWEAVE_TEST)
+#undef OPWEAVE_TEST
+#endif
+  return false;
+}
+
+void checkCpu(const std::string &path, const artifact::Descriptor &descriptor) {
+  std::string missing;
+  for (const char *feature : descriptor.features.entries())
+    if (!cpuHas(feature))
+      missing.append(missing.empty() ? "" : ", ").append(feature);
+  if (!missing.empty())
+    refuse(path,
+           "it was built for " + std::string(descriptor.cpu) + ", and this CPU lacks " + missing +
+               "; compile it on this machine, or with an older --cpu",
+           OPWEAVE_UNSUPPORTED_CPU);
+}
+
+} // namespace
+} // namespace opweave::runtime
+
+opweave_model::opweave_model(const std::string &path) : library(nullptr, dlclose) {
+  using namespace opweave::runtime;
+  checkFile(path);
+  library.reset(dlopen(uniqueSpelling(path).c_str(), RTLD_NOW | RTLD_LOCAL));
+  descriptor = static_cast<const opweave::artifact::Descriptor *>(
+      library ? dlsym(library.get(), opweave::artifact::kDescriptorSymbol) : nullptr);
+  if (!descriptor)
+    refuse(path, std::string("cannot load it: ") + dlerror());
+  checkCpu(path, *descriptor);
+  weights = descriptor->weights.data;
+  if (getenv("HUGE")) {
+    weightPages.reserve(descriptor->weights.size);
+    std::memcpy(weightPages.data(), weights, descriptor->weights.size);
+    weights = weightPages.data();
+  }
+}

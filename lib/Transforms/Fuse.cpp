@@ -1,0 +1,226 @@
+// Groups ops into kernels, from the outputs back to the inputs.
+//
+// 1. An op that must reach memory is the root of a group, and has a variable for each axis.
+// 2. Each op tells its operands the indices at which its groups read them.
+// 3. An operand joins those groups if that repeats no real work; otherwise it is a new root.
+//
+// So a group has at most one contraction with its epilogue, or any number of reductions over the
+// same rows. Movement costs nothing, and is copied into every group that reads it.
+#include "Utilities.h"
+
+#include <deque>
+#include <set>
+
+namespace opweave {
+namespace {
+
+using namespace weave;
+
+// These bound the size of a kernel, and so its compile time.
+constexpr size_t kMaxGroupSize = 128;
+constexpr size_t kMaxReadsOfOneValue = 6;
+constexpr size_t kMaxIndexText = 1000;
+
+struct Group {
+  /// The root first.
+  std::vector<mlir::Operation *> ops;
+  Shape shape;
+  Index index;
+  bool hasContraction = false;
+  /// The root's axes that its reductions keep.
+  std::optional<std::set<size_t>> rowAxes;
+};
+
+struct Use {
+  enum class Access : uint8_t {
+    Once,
+    /// Each element may be read many times, as through a broadcast.
+    Repeated,
+    /// Must resolve to an address.
+    View,
+    /// Must be in memory as it is.
+    Memory
+  };
+  Group *group;
+  Index index;
+  Access access;
+};
+using enum Use::Access;
+
+/// The root's axes that `use` indexes `shape` with, if it does so plainly and wholly.
+std::optional<std::set<size_t>> rowAxesOf(const Use &use, const Shape &shape) {
+  std::set<size_t> axes;
+  for (auto [position, size] : llvm::zip(use.index, shape)) {
+    if (position == 0 && size == 1)
+      continue;
+    size_t axis = llvm::find(use.group->index, position) - use.group->index.begin();
+    if (axis == use.group->index.size() || use.group->shape[axis] != size ||
+        !axes.insert(axis).second)
+      return std::nullopt;
+  }
+  return axes;
+}
+
+class Fuser {
+public:
+  explicit Fuser(mlir::func::FuncOp graph) : graph(graph) {}
+
+  void run() {
+    giveOutputsTheirOwnOps();
+    std::vector<mlir::Operation *> ops = snapshot(graph);
+    std::erase_if(ops, [](mlir::Operation *op) { return !llvm::isa<TensorOp>(op); });
+    for (mlir::Operation *op : ops)
+      classify(op);
+    for (mlir::Operation *op : llvm::reverse(ops))
+      place(op);
+
+    std::vector<FusionOp> fusions;
+    for (Group &group : groups) {
+      mlir::OpBuilder builder(group.ops[0]);
+      fusions.push_back(createFusion(builder, llvm::to_vector(llvm::reverse(group.ops))));
+    }
+    for (auto [group, fusion] : llvm::zip(groups, fusions))
+      group.ops[0]->replaceAllUsesWith(fusion);
+    eraseUnused(graph);
+  }
+
+private:
+  /// An output that is an input, a constant or another output still needs a kernel to fill it.
+  void giveOutputsTheirOwnOps() {
+    mlir::Operation *terminator = graph.front().getTerminator();
+    mlir::OpBuilder builder(terminator);
+    llvm::DenseSet<mlir::Value> seen;
+    for (mlir::OpOperand &output : terminator->getOpOperands()) {
+      mlir::Value value = output.get();
+      if (!seen.insert(value).second || !value.getDefiningOp() || value.getDefiningOp<ConstantOp>())
+        output.set(ReorderOp::create(builder, value.getLoc(), value.getType(), value));
+    }
+  }
+
+  void classify(mlir::Operation *op) {
+    auto hasOperand = [&](auto &&predicate) {
+      return llvm::any_of(op->getOperands(), [&](mlir::Value operand) {
+        return predicate(operand.getDefiningOp());
+      });
+    };
+    auto continuesEpilogue = [&](mlir::Operation *source) {
+      return epilogues.contains(source) &&
+             llvm::all_of(source->getUsers(), llvm::IsaPred<ElementwiseOp>);
+    };
+    bool isPointwise = llvm::isa<ElementwiseOp>(op);
+    if (op->hasTrait<Contraction>() || (isPointwise && hasOperand(continuesEpilogue)))
+      epilogues.insert(op);
+    if (llvm::isa<ReduceOp>(op) ||
+        ((isPointwise || llvm::isa<ReshapeOp>(op)) &&
+         hasOperand([&](mlir::Operation *source) { return rowValues.contains(source); })))
+      rowValues.insert(op);
+  }
+
+  static bool joinsRows(const Use &use, const Shape &shape) {
+    std::optional<std::set<size_t>> axes = rowAxesOf(use, shape);
+    if (!axes || use.group->hasContraction || use.group->rowAxes.value_or(*axes) != *axes)
+      return false;
+    use.group->rowAxes = axes;
+    return true;
+  }
+
+  /// On success, records in the group what `op` commits it to.
+  bool joins(mlir::Operation *op, const std::vector<Use> &uses) {
+    llvm::DenseMap<Group *, size_t> reads;
+    Use::Access access = Once;
+    for (const Use &use : uses) {
+      access = std::max(access, use.access);
+      if (++reads[use.group] > kMaxReadsOfOneValue || use.group->ops.size() >= kMaxGroupSize ||
+          str(use.index).size() > kMaxIndexText)
+        return false;
+    }
+    if (op->hasTrait<Movement>() && op->getNumOperands() == 1)
+      return access <= View;
+    if (access >= View)
+      return false;
+    if (op->hasTrait<Movement>() || op->getNumOperands() == 0)
+      return true;
+    if (reads.size() > 1)
+      return false;
+
+    const Use &use = uses[0];
+    Group &group = *use.group;
+    const Shape &shape = shapeOf(op->getResult(0));
+    if (epilogues.contains(op)) {
+      if (uses.size() > 1 || use.index != group.index || shape != group.shape ||
+          group.hasContraction || group.rowAxes)
+        return false;
+      group.hasContraction = op->hasTrait<Contraction>();
+      return true;
+    }
+    if (llvm::isa<ReduceOp>(op) || (access == Repeated && rowValues.contains(op)))
+      return uses.size() == 1 && joinsRows(use, shape);
+    return access == Once || product(shape) == 1;
+  }
+
+  void place(mlir::Operation *op) {
+    mlir::Value result = op->getResult(0);
+    std::vector<Use> uses = std::move(usesOf[result]);
+    usesOf.erase(result);
+    bool isConstant = llvm::isa<ConstantOp>(op);
+    if ((uses.empty() && !isOutput(result)) || (isConstant && product(shapeOf(result)) != 1))
+      return;
+    if (isOutput(result) || !joins(op, uses)) {
+      if (isConstant)
+        return;
+      Group &group = groups.emplace_back();
+      group.shape = shapeOf(result);
+      group.index = variables.next(group.shape);
+      uses = {{&group, group.index, Once}};
+      if (llvm::isa<ReduceOp>(op))
+        joinsRows(uses[0], group.shape);
+    }
+    for (const Use &use : uses) {
+      if (use.group->ops.empty() || use.group->ops.back() != op)
+        use.group->ops.push_back(op);
+      passOn(op, use);
+    }
+  }
+
+  void passOn(mlir::Operation *op, const Use &use) {
+    if (op->hasTrait<Contraction>()) {
+      mlir::Value input = op->getOperand(0);
+      record(input, {use.group, variables.next(shapeOf(input)),
+                     llvm::isa<MatmulOp>(op) ? View : Memory});
+      record(op->getOperand(1), {use.group, {}, Memory});
+    } else if (auto indexed = llvm::dyn_cast<IndexedOp>(op)) {
+      for (Read &read : indexed.getReads(use.index, variables)) {
+        bool repeats = !llvm::isa<ConcatOp>(op) &&
+                       estimate(product(shapeOf(op->getResult(0)))) >
+                           2 * estimate(product(shapeOf(read.value))) - 1;
+        record(read.value,
+               {use.group, std::move(read.index), std::max(use.access, repeats ? Repeated : Once)});
+      }
+    }
+  }
+
+  void record(mlir::Value value, Use use) {
+    std::vector<Use> &uses = usesOf[value];
+    for (Use &known : uses)
+      if (known.group == use.group && known.index == use.index) {
+        known.access = std::max(known.access, use.access);
+        return;
+      }
+    uses.push_back(std::move(use));
+  }
+
+  mlir::func::FuncOp graph;
+  VariableSource variables;
+  std::deque<Group> groups;
+  llvm::DenseMap<mlir::Value, std::vector<Use>> usesOf;
+  /// Contractions, and the ops that are best computed while their accumulators are in registers.
+  llvm::DenseSet<mlir::Operation *> epilogues;
+  /// Reductions, and what is computed from them once a row.
+  llvm::DenseSet<mlir::Operation *> rowValues;
+};
+
+} // namespace
+
+void fuse(mlir::func::FuncOp graph) { Fuser(graph).run(); }
+
+} // namespace opweave

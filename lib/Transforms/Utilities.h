@@ -1,0 +1,21 @@
+#pragma once
+
+#include "opweave/Transforms/Transforms.h"
+
+namespace opweave {
+
+/// Erases every op whose results nothing needs, and frees the blobs of erased constants.
+void eraseUnused(mlir::func::FuncOp graph);
+
+/// The graph's ops, safe to walk while it changes.
+inline std::vector<mlir::Operation *> snapshot(mlir::func::FuncOp graph) {
+  auto ops = llvm::make_pointer_range(graph.front());
+  return {ops.begin(), ops.end()};
+}
+
+bool isOutput(mlir::Value value);
+
+/// Copies `ops`, whose last is the root, into a fusion. Other values become its inputs.
+weave::FusionOp createFusion(mlir::OpBuilder &builder, llvm::ArrayRef<mlir::Operation *> ops);
+
+} // namespace opweave

@@ -1,0 +1,10 @@
+function(opweave_tool name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+opweave_tool(opweave-gen OpweaveDefinitions CLI11::CLI11)
+opweave_tool(opweave-opt OpweaveCompiler)
+opweave_tool(opweave OpweaveCompiler opweave_runtime CLI11::CLI11)
+target_compile_definitions(opweave PRIVATE OPWEAVE_VERSION="${PROJECT_VERSION}")

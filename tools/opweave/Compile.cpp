@@ -1,0 +1,52 @@
+// The commands that run nothing: compile and check.
+#include "Loading.h"
+#include "opweave/Support/Files.h"
+
+namespace opweave::cli {
+namespace {
+
+std::string listing(Compilation &compilation, const std::string &stage) {
+  const std::map<std::string, Stage> graphs{
+      {"front", Stage::Front}, {"weave", Stage::Weave}, {"fused", Stage::Fused}};
+  const std::map<std::string, cpu::Listing> code{{"kernels", cpu::Listing::Kernels},
+                                                 {"llvm", cpu::Listing::Llvm},
+                                                 {"asm", cpu::Listing::Assembly}};
+  return graphs.contains(stage) ? compilation.print(graphs.at(stage))
+                                : compilation.list(code.at(stage));
+}
+
+void printPorts(const char *title, const std::vector<weave::Port> &ports) {
+  fmt::print("{}:\n", title);
+  for (const weave::Port &port : ports)
+    fmt::print("  {}  {}\n", port.name, port.type ? port.type.describe() : "(unknown)");
+}
+
+} // namespace
+
+void compile(const Options &options) {
+  if (options.output.empty() && options.emit.empty())
+    fail("name the artifact with -o, as in -o model.so");
+  checkNotTheModel(options, options.output);
+  std::unique_ptr<Compilation> compilation = openModel(options);
+  if (options.emit.empty())
+    writeArtifact(std::move(compilation), options.output);
+  else if (options.output.empty())
+    fmt::print("{}", listing(*compilation, options.emit));
+  else
+    writeFile(options.output, listing(*compilation, options.emit));
+}
+
+void check(const Options &options) {
+  std::unique_ptr<Compilation> compilation = openModel(options);
+  printPorts("Inputs", compilation->inputs());
+  try {
+    compilation->advanceTo(Stage::Lowered);
+  } catch (const Error &) {
+    printPorts("Outputs", compilation->outputs());
+    throw;
+  }
+  printPorts("Outputs", compilation->outputs());
+  fmt::print("Every node is supported.\n");
+}
+
+} // namespace opweave::cli

@@ -1,0 +1,72 @@
+#include "Loading.h"
+
+#include "Inputs.h"
+#include "opweave/Support/Files.h"
+
+#include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Process.h"
+
+namespace opweave::cli {
+namespace {
+
+/// One line on a terminal, which each step rewrites and the end erases.
+class StatusLine {
+public:
+  StatusLine() = default;
+  StatusLine(const StatusLine &) = delete;
+  StatusLine &operator=(const StatusLine &) = delete;
+  ~StatusLine() { show(""); }
+
+  void show(const char *text) const {
+    if (isTerminal)
+      std::fprintf(stderr, "\r\033[K%s", text);
+  }
+
+private:
+  bool isTerminal = llvm::sys::Process::StandardErrHasColors();
+};
+
+} // namespace
+
+bool isArtifact(const std::string &path) {
+  llvm::file_magic magic;
+  return path.ends_with(".so") ||
+         (!llvm::identify_magic(path, magic) && magic == llvm::file_magic::elf_shared_object);
+}
+
+std::unique_ptr<Compilation> openModel(const Options &options) {
+  if (isArtifact(options.model))
+    fail("{}: this needs the model, and not a compiled artifact", options.model);
+  return std::make_unique<Compilation>(options.model, parseFixedSizes(options),
+                                       cpu::Target::named(options.cpu));
+}
+
+void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
+  StatusLine status;
+  status.show("Simplifying the graph");
+  compilation->advanceTo(Stage::Weave);
+  status.show("Fusing operators and packing weights");
+  std::move(*compilation).writeArtifact(path, [&](size_t done, size_t total) {
+    status.show(done < total ? fmt::format("Compiling kernels: {} of {}", done, total).c_str()
+                             : "Linking");
+  });
+}
+
+Session openSession(const Options &options) {
+  if (isArtifact(options.model)) {
+    if (options.cpu != "native")
+      fail("{}: an artifact is already compiled, so --cpu does not apply", options.model);
+    return {options.model, options.threads};
+  }
+  TemporaryFile artifact("so");
+  writeArtifact(openModel(options), artifact.path());
+  return {artifact.path(), options.threads};
+}
+
+void checkNotTheModel(const Options &options, const std::string &path) {
+  if (llvm::sys::fs::equivalent(options.model, path))
+    fail("{}: the output would replace the model; choose another name", path);
+}
+
+} // namespace opweave::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "Commands.h"
+#include "opweave/Compiler/Compilation.h"
+#include "opweave/Runtime/Session.h"
+
+namespace opweave::cli {
+
+bool isArtifact(const std::string &path);
+/// Refuses an artifact.
+std::unique_ptr<Compilation> openModel(const Options &options);
+/// Shows progress on a terminal.
+void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path);
+/// Compiles the model first, unless it is an artifact.
+Session openSession(const Options &options);
+
+/// Refuses an output path that would replace the model.
+void checkNotTheModel(const Options &options, const std::string &path);
+
+} // namespace opweave::cli

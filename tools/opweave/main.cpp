@@ -1,0 +1,98 @@
+#include "Commands.h"
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+namespace {
+
+using namespace opweave::cli;
+
+class CommandLine {
+public:
+  CommandLine() {
+    app.require_subcommand(1);
+    app.set_version_flag("--version", "opweave " OPWEAVE_VERSION);
+    app.footer("Example:\n  opweave compile model.onnx -o model.so");
+
+    CLI::App &compiling = add("compile", compile, "Compile a model to an artifact",
+                              "model.onnx -o model.so --dim batch=1");
+    compiling.add_option("-o,--output", options.output, "The artifact, or the file for --emit");
+    compiling.add_option("--emit", options.emit, "Print a stage instead of making an artifact")
+        ->check(CLI::IsMember({"front", "weave", "fused", "kernels", "llvm", "asm"}));
+
+    CLI::App &running = addRunner("run", run, "Run a model or an artifact",
+                                  "model.so --inputs in.npz --outputs out.npz");
+    running.add_option("--outputs", options.outputArchive,
+                       "The .npz to write; without it, a summary is printed");
+    running.add_flag("--interpret", options.interpret, "Use the slow reference interpreter");
+
+    CLI::App &timing = addRunner("bench", bench, "Time a model or an artifact",
+                                 "model.onnx --threads 2 --profile");
+    timing.add_flag("--profile", options.profile, "List each kernel's time, GFLOP/s and GB/s");
+    timing.add_flag("--json", options.json, "Print JSON");
+    timing.add_option("--seconds", options.seconds, "How long to measure (default: 2)")
+        ->check(CLI::Range(0.0, 3600.0));
+
+    addRunner("verify", verify, "Compare compiled results with the interpreter's",
+              "model.onnx --inputs in.npz");
+    add("check", check, "List a model's inputs, outputs and unsupported nodes", "model.onnx");
+  }
+
+  void dispatch(int argc, char **argv) {
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::Success &request) {
+      app.exit(request);
+    } catch (const CLI::ParseError &error) {
+      std::vector<std::string> unknown = app.remaining();
+      std::string cause = unknown.empty() ? error.what() : "'" + unknown[0] + "' is not a command";
+      throw std::runtime_error(cause + "; see --help");
+    }
+  }
+
+private:
+  CLI::App &add(const std::string &name, void (*command)(const Options &),
+                const std::string &description, const std::string &example) {
+    CLI::App &sub = *app.add_subcommand(name, description);
+    sub.footer("Example:\n  opweave " + name + " " + example);
+    sub.callback([this, command] { command(options); });
+    sub.add_option("model", options.model, "The model file")->required();
+    sub.add_option("--target", options.target, "The kind of device")->check(CLI::IsMember({"cpu"}));
+    sub.add_option("--cpu", options.cpu, "The CPU to build for, such as haswell (default: this one)");
+    addRepeatable(sub, "--shape", options.shapes, "NAME=1x3x224x224", "Fix an input's shape");
+    addRepeatable(sub, "--dim", options.dims, "NAME=SIZE", "Fix a named size");
+    return sub;
+  }
+
+  CLI::App &addRunner(const std::string &name, void (*command)(const Options &),
+                      const std::string &description, const std::string &example) {
+    CLI::App &sub = add(name, command, description, example);
+    sub.add_option("--inputs", options.inputArchive, "An .npz whose keys are the inputs' names");
+    addRepeatable(sub, "--input", options.inputFiles, "NAME=FILE.npy", "One input");
+    sub.add_option("--threads", options.threads, "At most this many threads (default: all)")
+        ->check(CLI::Range(1, 4096));
+    return sub;
+  }
+
+  static void addRepeatable(CLI::App &sub, const char *flag, std::vector<std::string> &values,
+                            const char *form, const char *description) {
+    sub.add_option(flag, values, description)->type_name(form)->allow_extra_args(false);
+  }
+
+  CLI::App app{"Opweave compiles neural networks to fast CPU code.", "opweave"};
+  Options options;
+};
+
+} // namespace
+
+int main(int argc, char **argv) try {
+  CommandLine().dispatch(argc, argv);
+  if (std::fflush(stdout) != 0)
+    throw std::runtime_error("cannot write to standard output");
+  return 0;
+} catch (const std::exception &error) {
+  std::fflush(stdout);
+  std::cerr << "opweave: error: " << error.what() << '\n';
+  return 1;
+}
