@@ -84,7 +84,8 @@ OPWEAVE_API size_t opweave_model_kernel_count(const opweave_model *model);
 OPWEAVE_API const opweave_port *opweave_model_input(const opweave_model *model, size_t index);
 OPWEAVE_API const opweave_port *opweave_model_output(const opweave_model *model, size_t index);
 
-/* `threads` includes the caller. With 0, or more than the process may use, it takes all of those. */
+/* `threads` includes the caller. With 0, or more than the process may use, it takes all of those.
+ */
 OPWEAVE_API opweave_status opweave_context_create(const opweave_model *model, size_t threads,
                                                   opweave_context **context);
 OPWEAVE_API void opweave_context_free(opweave_context *context);

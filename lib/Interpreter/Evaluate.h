@@ -29,6 +29,8 @@ void copyRead(const weave::Read &read, const Index &index, const SymbolValues &s
 
 inline Shape toShape(std::span<const int64_t> sizes) { return {sizes.begin(), sizes.end()}; }
 
-inline int64_t countOf(std::span<const int64_t> sizes) { return product(toShape(sizes)).constant(); }
+inline int64_t countOf(std::span<const int64_t> sizes) {
+  return product(toShape(sizes)).constant();
+}
 
 } // namespace opweave::interpreter

@@ -17,9 +17,7 @@ const Adapter *findAdapter(mlir::OperationName name) {
                                                                              : nullptr;
 }
 
-Node::Node(mlir::Operation *op, Graph &graph) : op(op), owner(graph) {
-  front::checkFrontOp(op);
-}
+Node::Node(mlir::Operation *op, Graph &graph) : op(op), owner(graph) { front::checkFrontOp(op); }
 
 int64_t Node::version() const { return front::definitionOf(op).since; }
 

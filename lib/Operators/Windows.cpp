@@ -21,9 +21,9 @@ Tensor pool(Function function, Tensor x, const Window &window, Tensor fill) {
                     ceilDiv(start, window.strides[i]));
     overhang[i] = (count - 1) * window.strides[i] + spanOf(window, i) - whole;
   }
-  Tensor padded = padSpatial(padSpatial(x, window.before, window.after, fill),
-                             Shape(overhang.size()), overhang,
-                             x.graph().constant(weave::identityOf(function, x.element())));
+  Tensor padded =
+      padSpatial(padSpatial(x, window.before, window.after, fill), Shape(overhang.size()), overhang,
+                 x.graph().constant(weave::identityOf(function, x.element())));
   Tensor windows = x.graph().create<weave::WindowOp>(x.type(), padded.value(), window.sizes,
                                                      window.strides, window.dilations);
   Axes taps = axesFrom(x.rank(), windows.rank());

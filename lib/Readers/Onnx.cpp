@@ -23,7 +23,8 @@ DeclaredInput declare(const proto::ValueInfoProto &input) {
   std::vector<DeclaredInput::Size> sizes;
   for (const auto &dim : input.type().tensor_type().shape().dim()) {
     // Exporters write names such as "?" for sizes that have nothing to do with each other.
-    bool isNamed = llvm::any_of(dim.dim_param(), [](char c) { return llvm::isAlpha(c) || c & 128; });
+    bool isNamed =
+        llvm::any_of(dim.dim_param(), [](char c) { return llvm::isAlpha(c) || c & 128; });
     sizes.push_back({dim.has_dim_value() ? dim.dim_value() : -1, isNamed ? dim.dim_param() : ""});
   }
   return {input.name(), sizes};
@@ -41,7 +42,8 @@ public:
     mlir::Location nowhere = builder.getUnknownLoc();
     mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(nowhere);
     builder.setInsertionPointToEnd(module->getBody());
-    function = mlir::func::FuncOp::create(builder, nowhere, "main", builder.getFunctionType({}, {}));
+    function =
+        mlir::func::FuncOp::create(builder, nowhere, "main", builder.getFunctionType({}, {}));
     builder.setInsertionPointToEnd(function.addEntryBlock());
     for (proto::TensorProto &initializer : *graph.mutable_initializer())
       readInitializer(initializer);

@@ -41,8 +41,9 @@ size_t cgroupQuota() {
 
 size_t availableThreads() {
   cpu_set_t mask;
-  size_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
-                                                               : std::thread::hardware_concurrency();
+  size_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
+                     ? CPU_COUNT(&mask)
+                     : std::thread::hardware_concurrency();
   return std::max<size_t>(std::min(cores, cgroupQuota()), 1);
 }
 

@@ -30,7 +30,7 @@ void checkPointers(const opweave_tensor &input, const opweave_port &port) {
 
 opweave_context::opweave_context(const opweave_model &model, size_t threads)
     : threads(std::min(threads == 0 ? SIZE_MAX : threads, ThreadPool::instance().capacity())),
-      model(model), descriptor(*model.descriptor), outputSizes(descriptor.outputSizes.size),
+      descriptor(*model.descriptor), outputSizes(descriptor.outputSizes.size),
       sizes(descriptor.sizeCount), inputData(descriptor.inputs.size),
       outputData(descriptor.outputs.size) {}
 
@@ -81,9 +81,10 @@ void opweave_context::launch(const artifact::Launch &launch) {
     if (buffer.space == artifact::Space::Workspace)
       buffers.push_back(workspace.data() + position);
     else if (buffer.space == artifact::Space::Weights)
-      buffers.push_back(const_cast<char *>(model.weights) + position);
+      buffers.push_back(const_cast<char *>(descriptor.weights.data) + position);
     else
-      buffers.push_back((buffer.space == artifact::Space::Input ? inputData : outputData)[position]);
+      buffers.push_back(
+          (buffer.space == artifact::Space::Input ? inputData : outputData)[position]);
   }
   struct Call {
     artifact::Kernel kernel;
@@ -100,7 +101,8 @@ void opweave_context::launch(const artifact::Launch &launch) {
   ThreadPool::instance().run({runTasks, &call, launch.tasks.in(sizes.data())},
                              std::min<size_t>(threads, work / kWorkPerThread));
   if (call.faulted)
-    refuse(std::string(launch.sourceNodes) + ": an index is out of range; check the inputs' values");
+    refuse(std::string(launch.sourceNodes) +
+           ": an index is out of range; check the inputs' values");
 }
 
 void opweave_context::run(Inputs inputs, std::span<opweave_tensor> outputs) {

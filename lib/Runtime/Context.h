@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Model.h"
+#include "Pages.h"
 
 #include <array>
 #include <vector>
@@ -23,7 +24,6 @@ private:
   void plan(Inputs inputs);
   void launch(const opweave::artifact::Launch &launch);
 
-  const opweave_model &model;
   const opweave::artifact::Descriptor &descriptor;
   bool isPlanned = false;
   std::vector<int64_t> inputSizes, outputSizes, sizes;

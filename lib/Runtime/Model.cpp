@@ -114,10 +114,4 @@ opweave_model::opweave_model(const std::string &path) : library(nullptr, dlclose
   if (!descriptor)
     refuse(path, std::string("cannot load it: ") + dlerror());
   checkCpu(path, *descriptor);
-  weights = descriptor->weights.data;
-  if (getenv("HUGE")) {
-    weightPages.reserve(descriptor->weights.size);
-    std::memcpy(weightPages.data(), weights, descriptor->weights.size);
-    weights = weightPages.data();
-  }
 }

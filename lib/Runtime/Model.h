@@ -1,6 +1,5 @@
 #pragma once
 
-#include "Pages.h"
 #include "opweave/Runtime/Artifact.h"
 
 #include <memory>
@@ -12,6 +11,4 @@ struct opweave_model { // NOLINT(readability-identifier-naming)
 
   std::unique_ptr<void, int (*)(void *)> library;
   const opweave::artifact::Descriptor *descriptor;
-  const char *weights;
-  opweave::runtime::Pages weightPages;
 };

@@ -35,7 +35,8 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
   return std::move(*buffer);
 }
 
-void streamToFile(const std::string &path, const std::function<void(llvm::raw_pwrite_stream &)> &write) {
+void streamToFile(const std::string &path,
+                  const std::function<void(llvm::raw_pwrite_stream &)> &write) {
   std::error_code error;
   llvm::raw_fd_ostream stream(path, error);
   checkWrite(path, error);

@@ -81,10 +81,10 @@ HostTensor decodeNpy(llvm::StringRef bytes, const std::string &origin) {
 }
 
 std::string encodeNpy(const HostTensor &tensor) {
-  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{})}}",
-                                   static_cast<char>(tensor.type().kind), tensor.type().bytes,
-                                   fmt::join(tensor.shape(), ", "),
-                                   tensor.shape().size() == 1 ? "," : "");
+  std::string header =
+      fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{})}}",
+                  static_cast<char>(tensor.type().kind), tensor.type().bytes,
+                  fmt::join(tensor.shape(), ", "), tensor.shape().size() == 1 ? "," : "");
   std::string bytes = kMagic.str() + std::string{1, 0, 0, 0} + header;
   bytes.resize(llvm::alignTo(bytes.size() + 1, 64), ' ');
   bytes.back() = '\n';
@@ -100,6 +100,8 @@ HostTensor readNpy(const std::string &path) { return decodeNpy(readFile(path)->g
 
 std::vector<NamedTensor> readNpz(const std::string &path) {
   std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
+  if (file->getBufferSize() == 0)
+    fail("{}: the file is empty", path);
   zip_source_t *source =
       zip_source_buffer_create(file->getBufferStart(), file->getBufferSize(), 0, nullptr);
   Archive archive(zip_open_from_source(source, ZIP_RDONLY, nullptr), zip_discard);

@@ -47,8 +47,8 @@ Layout layoutOfLargestInput(FusionOp fusion) {
     return {};
   Dim offset = typeOf(largest->value).getOffset(largest->index);
   std::vector<int64_t> order = identityOrder(std::ssize(index));
-  auto innermost = llvm::find_if(
-      order, [&](int64_t axis) { return offset.strideAlong(index[axis]) == Dim(1); });
+  auto innermost =
+      llvm::find_if(order, [&](int64_t axis) { return offset.strideAlong(index[axis]) == Dim(1); });
   if (innermost != order.end())
     std::rotate(innermost, innermost + 1, order.end());
   return Layout(order);

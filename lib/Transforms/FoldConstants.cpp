@@ -45,7 +45,8 @@ private:
   void classify(mlir::Operation *op) {
     if (!isStatic(op))
       return;
-    int64_t bytes = llvm::isa<ConstantOp>(op) ? typeOf(op->getResult(0)).getByteCount().constant() : 0;
+    int64_t bytes =
+        llvm::isa<ConstantOp>(op) ? typeOf(op->getResult(0)).getByteCount().constant() : 0;
     for (mlir::Value operand : op->getOperands()) {
       auto found = sourceBytes.find(operand.getDefiningOp());
       if (found == sourceBytes.end())

@@ -5,7 +5,7 @@
 // 3. An operand joins those groups if that repeats no real work; otherwise it is a new root.
 //
 // So a group has at most one contraction with its epilogue, or any number of reductions over the
-// same rows. Movement costs nothing, and is copied into every group that reads it.
+// same rows. A view costs nothing, and is copied into every group that reads it.
 #include "Utilities.h"
 
 #include <deque>
@@ -61,6 +61,20 @@ std::optional<std::set<size_t>> rowAxesOf(const Use &use, const Shape &shape) {
   return axes;
 }
 
+/// An order that depends on the group's structure alone, so that equal groups come out equal.
+llvm::SetVector<mlir::Operation *> inOperandOrder(const Group &group) {
+  llvm::SetVector<mlir::Operation *> ordered;
+  auto visit = [&](auto &self, mlir::Operation *op) -> void {
+    if (ordered.contains(op) || !llvm::is_contained(group.ops, op))
+      return;
+    for (mlir::Value operand : op->getOperands())
+      self(self, operand.getDefiningOp());
+    ordered.insert(op);
+  };
+  visit(visit, group.ops[0]);
+  return ordered;
+}
+
 class Fuser {
 public:
   explicit Fuser(mlir::func::FuncOp graph) : graph(graph) {}
@@ -77,7 +91,7 @@ public:
     std::vector<FusionOp> fusions;
     for (Group &group : groups) {
       mlir::OpBuilder builder(group.ops[0]);
-      fusions.push_back(createFusion(builder, llvm::to_vector(llvm::reverse(group.ops))));
+      fusions.push_back(createFusion(builder, inOperandOrder(group).getArrayRef()));
     }
     for (auto [group, fusion] : llvm::zip(groups, fusions))
       group.ops[0]->replaceAllUsesWith(fusion);
@@ -99,9 +113,8 @@ private:
 
   void classify(mlir::Operation *op) {
     auto hasOperand = [&](auto &&predicate) {
-      return llvm::any_of(op->getOperands(), [&](mlir::Value operand) {
-        return predicate(operand.getDefiningOp());
-      });
+      return llvm::any_of(op->getOperands(),
+                          [&](mlir::Value operand) { return predicate(operand.getDefiningOp()); });
     };
     auto continuesEpilogue = [&](mlir::Operation *source) {
       return epilogues.contains(source) &&
@@ -138,10 +151,12 @@ private:
       return access <= View;
     if (access >= View)
       return false;
-    if (op->hasTrait<Movement>() || op->getNumOperands() == 0)
+    if (op->getNumOperands() == 0)
       return true;
     if (reads.size() > 1)
       return false;
+    if (op->hasTrait<Movement>())
+      return true;
 
     const Use &use = uses[0];
     Group &group = *use.group;
@@ -185,16 +200,18 @@ private:
   void passOn(mlir::Operation *op, const Use &use) {
     if (op->hasTrait<Contraction>()) {
       mlir::Value input = op->getOperand(0);
-      record(input, {use.group, variables.next(shapeOf(input)),
-                     llvm::isa<MatmulOp>(op) ? View : Memory});
+      record(input,
+             {use.group, variables.next(shapeOf(input)), llvm::isa<MatmulOp>(op) ? View : Memory});
       record(op->getOperand(1), {use.group, {}, Memory});
     } else if (auto indexed = llvm::dyn_cast<IndexedOp>(op)) {
+      // A reduction runs once a row, however often its result is read.
+      Use::Access access = llvm::isa<ReduceOp>(op) ? Once : use.access;
       for (Read &read : indexed.getReads(use.index, variables)) {
-        bool repeats = !llvm::isa<ConcatOp>(op) &&
-                       estimate(product(shapeOf(op->getResult(0)))) >
-                           2 * estimate(product(shapeOf(read.value))) - 1;
+        bool repeats =
+            !llvm::isa<ConcatOp>(op) && estimate(product(shapeOf(op->getResult(0)))) >
+                                            2 * estimate(product(shapeOf(read.value))) - 1;
         record(read.value,
-               {use.group, std::move(read.index), std::max(use.access, repeats ? Repeated : Once)});
+               {use.group, std::move(read.index), std::max(access, repeats ? Repeated : Once)});
       }
     }
   }

@@ -37,7 +37,8 @@ void findBuffers(mlir::func::FuncOp graph, std::deque<Buffer> &buffers) {
       lastReader = std::max(lastReader, positions[reader]);
     Dim bytes = ceilDiv(fusion.getType().getByteCount(), kBufferAlignment) * kBufferAlignment;
     std::erase_if(live, [&](Buffer *other) { return other->lastReader < positions[fusion]; });
-    buffers.push_back({fusion, positions[fusion], lastReader, bytes, std::max<int64_t>(estimate(bytes), 1), live});
+    buffers.push_back({fusion, positions[fusion], lastReader, bytes,
+                       std::max<int64_t>(estimate(bytes), 1), live});
     for (Buffer *other : live)
       other->conflicts.push_back(&buffers.back());
     live.push_back(&buffers.back());

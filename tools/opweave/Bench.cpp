@@ -21,12 +21,14 @@ double quantile(std::vector<double> values, double share) {
 /// The time of each call, in milliseconds.
 std::vector<double> timeCalls(double seconds, llvm::function_ref<void()> call) {
   std::vector<double> times;
-  for (double total = 0; times.size() < kMinRuns || (total < seconds * 1e3 && times.size() < kMaxRuns);
+  for (double total = 0;
+       times.size() < kMinRuns || (total < seconds * 1e3 && times.size() < kMaxRuns);
        total += times.back()) {
     auto start = std::chrono::steady_clock::now();
     call();
     times.push_back(
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+            .count());
   }
   return times;
 }

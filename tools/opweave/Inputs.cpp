@@ -49,7 +49,8 @@ std::vector<HostTensor> makeInputs(const Options &options, const std::vector<Inp
   for (auto [port, shape] : llvm::zip(ports, applyFixedSizes(options, ports))) {
     for (auto [axis, size] : llvm::enumerate(shape))
       if (!size.isConstant() && chosen.try_emplace(size.str(), axis == 0 ? 1 : kDefaultSize).second)
-        fmt::print(stderr, "opweave: note: using {} = {}; choose another size with --dim or --shape\n",
+        fmt::print(stderr,
+                   "opweave: note: using {} = {}; choose another size with --dim or --shape\n",
                    size.str(), chosen[size.str()]);
     HostTensor tensor(port.type, evaluate(shape, chosen));
     std::vector<double> values(tensor.size());

@@ -59,7 +59,8 @@ private:
     sub.callback([this, command] { command(options); });
     sub.add_option("model", options.model, "The model file")->required();
     sub.add_option("--target", options.target, "The kind of device")->check(CLI::IsMember({"cpu"}));
-    sub.add_option("--cpu", options.cpu, "The CPU to build for, such as haswell (default: this one)");
+    sub.add_option("--cpu", options.cpu,
+                   "The CPU to build for, such as haswell (default: this one)");
     addRepeatable(sub, "--shape", options.shapes, "NAME=1x3x224x224", "Fix an input's shape");
     addRepeatable(sub, "--dim", options.dims, "NAME=SIZE", "Fix a named size");
     return sub;

@@ -19,11 +19,18 @@ public:
 
   /// Supplies the result of a reduction or contraction, for the index that is computed next.
   void provide(mlir::Value tensor, mlir::Value value) { provided[tensor] = value; }
-  void storeResult(const Index &index, const Lanes &lanes);
+  void storeResult(const Index &index, const Lanes &lanes) {
+    storeInResult(fusion.getRoot(), index, lanes);
+  }
+  /// The result's buffer can hold another tensor of its type until the result replaces that.
+  void storeInResult(mlir::Value tensor, const Index &index, const Lanes &lanes);
+  /// From now on, `tensor` is loaded from there.
+  void findInResult(mlir::Value tensor) { keptInResult = tensor; }
 
   mlir::Value bufferOf(mlir::Value argument) const {
     return buffers[llvm::cast<mlir::BlockArgument>(argument).getArgNumber()];
   }
+  mlir::Value resultBuffer() const { return buffers.back(); }
 
 private:
   mlir::Value compute(mlir::Value tensor, const Index &index, const Lanes &lanes);
@@ -35,6 +42,7 @@ private:
   weave::FusionOp fusion;
   std::vector<mlir::Value> buffers;
   llvm::DenseMap<mlir::Value, mlir::Value> provided;
+  mlir::Value keptInResult;
 };
 
 } // namespace opweave::codegen

@@ -47,6 +47,9 @@ public:
   Dim opaque(const Dim &value);
   /// Whether all `conditions` are at least 0, in each lane if any varies.
   mlir::Value holds(std::span<const Dim> conditions, const Lanes &lanes = {});
+  /// Conditions, the same in all lanes, under which `conditions` hold in every lane.
+  std::optional<std::vector<Dim>> inAllLanes(std::span<const Dim> conditions,
+                                             const Lanes &lanes) const;
   /// The first `active` of `count` lanes, which must be at least one.
   Lanes lanes(int64_t count, const Dim &active);
 

@@ -70,7 +70,9 @@ Tensor cast(Tensor x, ElementType type);
 #define OPWEAVE_UNARY(name, function)                                                              \
   inline Tensor name(Tensor x) { return elementwise(weave::Function::function, {x}); }
 #define OPWEAVE_BINARY(name, function)                                                             \
-  inline Tensor name(Tensor a, Tensor b) { return elementwise(weave::Function::function, {a, b}); }      \
+  inline Tensor name(Tensor a, Tensor b) {                                                         \
+    return elementwise(weave::Function::function, {a, b});                                         \
+  }                                                                                                \
   inline Tensor name(Tensor a, double b) { return name(a, a.like(b)); }                            \
   inline Tensor name(double a, Tensor b) { return name(b.like(a), b); }
 OPWEAVE_UNARY(operator-, Neg)

@@ -15,9 +15,10 @@ inline constexpr const char *kDescriptorSymbol = "opweave_artifact";
 
 /// The x86-64 extensions that an artifact can need.
 #define OPWEAVE_X86_FEATURES(FEATURE)                                                              \
-  FEATURE("sse3") FEATURE("ssse3") FEATURE("sse4.1") FEATURE("sse4.2") FEATURE("avx")              \
-  FEATURE("avx2") FEATURE("fma") FEATURE("bmi") FEATURE("bmi2") FEATURE("avx512f")                 \
-  FEATURE("avx512vl") FEATURE("avx512bw") FEATURE("avx512dq")
+  FEATURE("sse3")                                                                                  \
+  FEATURE("ssse3") FEATURE("sse4.1") FEATURE("sse4.2") FEATURE("avx") FEATURE("avx2")              \
+      FEATURE("fma") FEATURE("bmi") FEATURE("bmi2") FEATURE("avx512f") FEATURE("avx512vl")         \
+          FEATURE("avx512bw") FEATURE("avx512dq")
 
 template <typename T>
 struct Table {
@@ -34,8 +35,8 @@ struct Size {
   int64_t in(const int64_t *sizes) const { return code >= 0 ? code : sizes[~code]; }
 };
 
-/// Runs tasks [begin, end). Tasks write disjoint memory, and their results do not depend on how they
-/// are split. `buffers` has the inputs and then the result. Returns nonzero for a bad index.
+/// Runs tasks [begin, end). Tasks write disjoint memory, and their results do not depend on how
+/// they are split. `buffers` has the inputs and then the result. Returns nonzero for a bad index.
 using Kernel = int32_t (*)(void *const *buffers, const int64_t *sizes, int64_t begin, int64_t end);
 
 /// `sizes` starts with the symbols' values. Fills in the rest, or returns nonzero on overflow.

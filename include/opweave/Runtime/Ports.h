@@ -29,7 +29,8 @@ inline std::string describe(const opweave_tensor &tensor) {
                        [&](size_t axis) { return std::to_string(tensor.shape[axis]); });
 }
 
-/// Finds the `values` of `symbols`. Throws `std::invalid_argument` if an input does not fit its port.
+/// Finds the `values` of `symbols`. Throws `std::invalid_argument` if an input does not fit its
+/// port.
 inline void bindSymbols(std::span<const opweave_port> ports, std::span<const opweave_tensor> inputs,
                         std::span<const char *const> symbols, std::span<int64_t> values) {
   std::ranges::fill(values, -1);

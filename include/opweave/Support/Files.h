@@ -15,7 +15,8 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path);
 /// Replaces `path` only once all of `contents` is written.
 void writeFile(const std::string &path, llvm::StringRef contents);
 /// Writes `path` directly, piece by piece. For temporary files.
-void streamToFile(const std::string &path, const std::function<void(llvm::raw_pwrite_stream &)> &write);
+void streamToFile(const std::string &path,
+                  const std::function<void(llvm::raw_pwrite_stream &)> &write);
 
 /// A new file that is removed with this object, or on a fatal signal.
 class TemporaryFile {

@@ -141,7 +141,8 @@ Value emitTruncation(KernelBuilder &b, Value x, ElementType from, bool isSigned)
   mlir::Type type = b.registerType(kInt64, count);
   auto unless = [&](CmpFPredicate predicate, double bound, int64_t special, Value otherwise) {
     Value isSpecial = CmpFOp::create(b, predicate, x, b.constant(x.getType(), bound));
-    return emitFunction(b, Select, from, {isSpecial, b.integer(b.getI64Type(), special), otherwise});
+    return emitFunction(b, Select, from,
+                        {isSpecial, b.integer(b.getI64Type(), special), otherwise});
   };
   if (!isSigned)
     return unless(CmpFPredicate::ULE, 0, 0,
@@ -175,7 +176,8 @@ Value emitCast(KernelBuilder &b, Value value, ElementType from, ElementType to) 
     return emitFunction(b, Xor, kBool, {isZero, b.integer(b.getI1Type(), 1)});
   }
   if (from.isFloat() && to.isFloat())
-    return to == kFloat64 ? ExtFOp::create(b, type, value) : Value(TruncFOp::create(b, type, value));
+    return to == kFloat64 ? ExtFOp::create(b, type, value)
+                          : Value(TruncFOp::create(b, type, value));
   if (from.isFloat())
     return emitCast(b, emitTruncation(b, value, from, to.code != OPWEAVE_UINT64), kInt64, to);
   if (to.isFloat())

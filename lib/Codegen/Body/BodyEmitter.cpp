@@ -22,6 +22,8 @@ Value BodyEmitter::valueAt(Value tensor, const Index &index, const Lanes &lanes)
 Value BodyEmitter::compute(Value tensor, const Index &index, const Lanes &lanes) {
   TensorType type = typeOf(tensor);
   mlir::Operation *op = tensor.getDefiningOp();
+  if (tensor == keptInResult)
+    return b.load(buffers.back(), type.getElement(), fusion.getType().getOffset(index), lanes);
   if (!op)
     return b.load(bufferOf(tensor), type.getElement(), type.getOffset(index), lanes);
   if (op->hasTrait<Movement>())
@@ -66,11 +68,10 @@ Value BodyEmitter::firstValid(std::span<const Read> reads, const Lanes &lanes) {
   if (llvm::any_of(read.conditions, [](const Dim &c) { return isNonNegative(-1 - c); }))
     return rest(lanes);
 
-  Value isValid = b.holds(read.conditions, lanes);
-  if (KernelBuilder::laneCount(isValid) == 1)
+  auto inside = [&](const Lanes &some) { return valueAt(read.value, read.index, some); };
+  if (llvm::none_of(read.conditions, [&](const Dim &c) { return b.varies(c); }))
     return b.choose(
-        isValid, type, [&] { return valueAt(read.value, read.index, lanes); },
-        [&] { return rest(lanes); });
+        b.holds(read.conditions), type, [&] { return inside(lanes); }, [&] { return rest(lanes); });
 
   // Each side runs only if a lane takes it, as a load that is the same in all lanes has no mask.
   auto under = [&](Value mask, llvm::function_ref<Value(const Lanes &)> side) {
@@ -78,11 +79,17 @@ Value BodyEmitter::firstValid(std::span<const Read> reads, const Lanes &lanes) {
     some.mask = lanes.mask ? emitFunction(b, Function::And, kBool, {lanes.mask, mask}) : mask;
     return b.choose(anyLane(some.mask), type, [&] { return side(some); }, zero);
   };
-  Value inside =
-      under(isValid, [&](const Lanes &some) { return valueAt(read.value, read.index, some); });
-  Value isInvalid = emitFunction(b, Function::Xor, kBool, {isValid, b.integer(b.getI1Type(), 1)});
-  Value outside = reads[1].index.empty() ? rest(lanes) : under(isInvalid, rest);
-  return emitFunction(b, Function::Select, element, {isValid, inside, outside});
+  auto mixed = [&] {
+    Value isValid = b.holds(read.conditions, lanes), first = under(isValid, inside);
+    Value isInvalid = emitFunction(b, Function::Xor, kBool, {isValid, b.integer(b.getI1Type(), 1)});
+    Value others = reads[1].index.empty() ? rest(lanes) : under(isInvalid, rest);
+    return emitFunction(b, Function::Select, element, {isValid, first, others});
+  };
+  // Most vectors lie wholly inside. Only a plain load is short enough to emit twice for that.
+  std::optional<std::vector<Dim>> allInside = b.inAllLanes(read.conditions, lanes);
+  if (!allInside || read.value.getDefiningOp())
+    return mixed();
+  return b.choose(b.holds(*allInside), type, [&] { return inside(lanes); }, mixed);
 }
 
 Value BodyEmitter::valueOrZero(const Read &read, const Lanes &lanes) {
@@ -106,10 +113,10 @@ Value BodyEmitter::gather(GatherOp op, const Index &index, const Lanes &lanes) {
       });
 }
 
-void BodyEmitter::storeResult(const Index &index, const Lanes &lanes) {
+void BodyEmitter::storeInResult(Value tensor, const Index &index, const Lanes &lanes) {
   TensorType type = fusion.getType();
-  b.store(valueAt(fusion.getRoot(), index, lanes), buffers.back(), type.getElement(),
-          type.getOffset(index), lanes);
+  b.store(valueAt(tensor, index, lanes), buffers.back(), type.getElement(), type.getOffset(index),
+          lanes);
 }
 
 } // namespace opweave::codegen

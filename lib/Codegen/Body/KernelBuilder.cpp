@@ -56,7 +56,9 @@ Value KernelBuilder::cached(const std::string &key, llvm::function_ref<Value()> 
   return scopes.back()[key] = value;
 }
 
-Value KernelBuilder::multiply(Value lhs, Value rhs) { return arith::MulIOp::create(*this, lhs, rhs); }
+Value KernelBuilder::multiply(Value lhs, Value rhs) {
+  return arith::MulIOp::create(*this, lhs, rhs);
+}
 
 Value KernelBuilder::emitAtom(const Dim::Atom &atom) {
   if (atom.isLeaf()) {
@@ -150,7 +152,8 @@ Dim KernelBuilder::variable(const Dim &value, const Dim &extent) {
 Dim KernelBuilder::opaque(const Dim &value) {
   // A difference of two variables has no known sign, and LLVM folds the zero away.
   constexpr int64_t kUnbounded = int64_t{1} << 56;
-  return value.isConstant() ? value : variable(emit(value), kUnbounded) - variable(emit(0), kUnbounded);
+  return value.isConstant() ? value
+                            : variable(emit(value), kUnbounded) - variable(emit(0), kUnbounded);
 }
 
 std::optional<KernelBuilder::Linear> KernelBuilder::acrossLanes(const Dim &dim,
@@ -189,13 +192,35 @@ Value KernelBuilder::holds(const Dim &condition, const Lanes &lanes) {
 
 Value KernelBuilder::holds(std::span<const Dim> conditions, const Lanes &lanes) {
   Value all;
-  for (const Dim &condition : conditions) {
-    Value next = holds(condition, lanes);
-    all = all ? arith::AndIOp::create(*this, splat(all, laneCount(next)),
-                                      splat(next, laneCount(all)))
-              : next;
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const Dim &condition = conditions[i];
+    Dim range = i + 1 < conditions.size() ? condition + conditions[i + 1] : -1;
+    Value next;
+    if (range.isConstant() && range.constant() >= 0 && !varies(condition)) {
+      // 0 <= x && x <= range
+      Value value = emit(condition);
+      next = arith::CmpIOp::create(*this, arith::CmpIPredicate::ule, value, emit(range));
+      ++i;
+    } else {
+      next = holds(condition, lanes);
+    }
+    all =
+        all ? arith::AndIOp::create(*this, splat(all, laneCount(next)), splat(next, laneCount(all)))
+            : next;
   }
   return all ? all : integer(getI1Type(), 1);
+}
+
+std::optional<std::vector<Dim>> KernelBuilder::inAllLanes(std::span<const Dim> conditions,
+                                                          const Lanes &lanes) const {
+  std::vector<Dim> uniform;
+  for (const Dim &condition : conditions) {
+    std::optional<Linear> linear = acrossLanes(condition, lanes);
+    if (!linear)
+      return std::nullopt;
+    uniform.push_back(linear->first + min(linear->stride, 0) * (lanes.count - 1));
+  }
+  return uniform;
 }
 
 Lanes KernelBuilder::lanes(int64_t count, const Dim &active) {

@@ -50,7 +50,8 @@ public:
   Value saturatingOdd(Value x, double limit, Coefficients p, Coefficients q) {
     x = clamp(x, -limit, limit);
     Value square = apply(Mul, {x, x});
-    return clamp(apply(Div, {apply(Mul, {x, polynomial(square, p)}), polynomial(square, q)}), -1, 1);
+    return clamp(apply(Div, {apply(Mul, {x, polynomial(square, p)}), polynomial(square, q)}), -1,
+                 1);
   }
 
 private:
@@ -64,7 +65,9 @@ private:
 Value emitExp(KernelBuilder &b, Value x) {
   constexpr double kRounder = 0x1.8p23, kLn2High = 0x1.62e4p-1;
   Floats f(b, x);
-  x = f.clamp(x, -104, 89);
+  // Arithmetic that underflows is slow, and masked attention scores would do so all the time.
+  Value vanishes = f.apply(Less, {x, f.number(-104)});
+  x = f.apply(Select, {vanishes, f.number(0), f.apply(Min, {x, f.number(89)})});
   Value shifted = f.multiplyAdd(x, std::numbers::log2e, f.number(kRounder));
   Value n = f.apply(Sub, {shifted, f.number(kRounder)});
   Value r = f.multiplyAdd(n, kLn2High - std::numbers::ln2, f.multiplyAdd(n, -kLn2High, x));
@@ -75,7 +78,7 @@ Value emitExp(KernelBuilder &b, Value x) {
   Value half = AndIOp::create(b, ShRSIOp::create(b, exponent, f.bits(1)), f.bits(-(1 << 23)));
   for (Value part : {half, Value(SubIOp::create(b, exponent, half))})
     result = f.apply(Mul, {result, f.fromBits(AddIOp::create(b, part, f.bits(kOneBits)))});
-  return result;
+  return f.apply(Select, {vanishes, f.number(0), result});
 }
 
 // log(x) = n ln 2 + 2 atanh((m - 1) / (m + 1)), with x = 2^n * m and m within sqrt(2) of 1.
@@ -98,14 +101,15 @@ Value emitLog(KernelBuilder &b, Value x) {
 }
 
 Value emitTanh(KernelBuilder &b, Value x) {
-  return Floats(b, x).saturatingOdd(
-      x, 10, {1.3897697e-08, 2.09938807e-05, 0.00351874693, 0.134004691, 1},
-      {7.99655448e-07, 0.000332365274, 0.0259649049, 0.467337893, 1});
+  return Floats(b, x).saturatingOdd(x, 10,
+                                    {1.3897697e-08, 2.09938807e-05, 0.00351874693, 0.134004691, 1},
+                                    {7.99655448e-07, 0.000332365274, 0.0259649049, 0.467337893, 1});
 }
 
 Value emitErf(KernelBuilder &b, Value x) {
   return Floats(b, x).saturatingOdd(
-      x, 4.3, {2.06646941e-06, 0.000285062999, 0.00373837665, 0.0526681774, 0.189667522, 1.12837915},
+      x, 4.3,
+      {2.06646941e-06, 0.000285062999, 0.00373837665, 0.0526681774, 0.189667522, 1.12837915},
       {3.82700226e-05, 0.00115738379, 0.0149143382, 0.113819249, 0.501421246, 1});
 }
 

@@ -11,8 +11,6 @@ namespace {
 using namespace mlir::LLVM;
 using mlir::Value;
 
-constexpr unsigned kCacheLine = 64;
-
 /// Only elements are aligned, not whole vectors.
 unsigned alignmentOf(mlir::Type type) {
   return mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8;
@@ -85,8 +83,8 @@ Value CpuBuilder::stackArray(mlir::Type type, int64_t count) {
   return AllocaOp::create(*this, pointerType, type, emit(count), kCacheLine);
 }
 
-void CpuBuilder::prefetch(Value address) {
-  Prefetch::create(*this, address, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+void CpuBuilder::prefetch(Value address, Cache level) {
+  Prefetch::create(*this, address, /*rw=*/0, static_cast<uint32_t>(level), /*cache=*/1);
 }
 
 CpuBuilder::Register::Register(CpuBuilder &builder, Value initial)

@@ -6,6 +6,11 @@
 
 namespace opweave::cpu {
 
+inline constexpr int64_t kCacheLine = 64;
+
+/// The values are LLVM's prefetch hints.
+enum class Cache : uint8_t { Level1 = 3, Level2 = 2 };
+
 /// Builds one function, in a module of its own, on plain pointers. The function returns 1 if a
 /// fault was reported, and 0 otherwise.
 class CpuBuilder : public codegen::KernelBuilder {
@@ -25,7 +30,7 @@ public:
   /// Static zeros.
   mlir::Value zeros(int64_t bytes);
   mlir::Value stackArray(mlir::Type type, int64_t count);
-  void prefetch(mlir::Value address);
+  void prefetch(mlir::Value address, Cache level);
 
   /// A mutable variable, which LLVM keeps in a register.
   class Register {

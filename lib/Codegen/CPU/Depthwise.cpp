@@ -90,8 +90,8 @@ private:
       read.conditions.clear();
       for (const Dim &condition : inside(read, shape.size() - 1))
         read.require(condition);
-      Value x = b.cached("input" + str(read.index),
-                         [&] { return kernel.body.valueOrZero(read, lanes); });
+      Value x =
+          b.cached("input" + str(read.index), [&] { return kernel.body.valueOrZero(read, lanes); });
       Index weightIndex{first[1], 0, 0};
       llvm::append_range(weightIndex, tapAt(column));
       Value weight = kernel.body.valueAt(conv.getWeights(), weightIndex, lanes);

@@ -29,9 +29,9 @@ Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &targ
   auto conv = llvm::dyn_cast_if_present<ConvOp>(fusion.getContraction());
   std::string schedule = "empty";
   if (product(fusion.getType().getShape()) != 0)
-    schedule = !fusion.getContraction()      ? emitRows(kernel)
+    schedule = !fusion.getContraction()     ? emitRows(kernel)
                : conv && conv.isDepthwise() ? emitDepthwise(kernel)
-                                             : emitProduct(kernel);
+                                            : emitProduct(kernel);
   return {symbol, schedule, kernel.taskCount, b.finish()};
 }
 
@@ -50,8 +50,8 @@ Dim bytesOf(FusionOp fusion) {
   for (mlir::Value input : fusion.getBody()->getArguments()) {
     // A lookup reads only what it picks.
     mlir::Operation *user = *input.user_begin();
-    bool isPicked = input.hasOneUse() && llvm::isa<GatherOp, SliceOp>(user) &&
-                    user->getOperand(0) == input;
+    bool isPicked =
+        input.hasOneUse() && llvm::isa<GatherOp, SliceOp>(user) && user->getOperand(0) == input;
     bytes = bytes + typeOf(isPicked ? user->getResult(0) : input).getByteCount();
   }
   return bytes;

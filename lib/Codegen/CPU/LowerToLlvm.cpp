@@ -29,9 +29,9 @@ void registerDialects(mlir::DialectRegistry &registry) {
 }
 
 void loadDialects(mlir::MLIRContext &context) {
-  context.loadDialect<mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect,
-                      mlir::LLVM::LLVMDialect, mlir::math::MathDialect, mlir::scf::SCFDialect,
-                      mlir::vector::VectorDialect>();
+  context
+      .loadDialect<mlir::arith::ArithDialect, mlir::cf::ControlFlowDialect, mlir::LLVM::LLVMDialect,
+                   mlir::math::MathDialect, mlir::scf::SCFDialect, mlir::vector::VectorDialect>();
 }
 
 std::unique_ptr<llvm::Module> lowerToLlvm(mlir::ModuleOp module, const Target &target,

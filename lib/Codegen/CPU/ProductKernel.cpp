@@ -14,7 +14,6 @@
 #include "opweave/Support/Error.h"
 
 namespace opweave::cpu {
-int64_t tune(const char *name, int64_t value);
 namespace {
 
 using namespace codegen;
@@ -24,6 +23,8 @@ using mlir::Value;
 constexpr int64_t kUnroll = 4;
 /// With this few steps in all, the loop over taps is unrolled as well.
 constexpr int64_t kMaxUnrolledSteps = 27;
+/// A tile's stores drain while the next one computes, if that takes this many steps.
+constexpr int64_t kStepsThatHideStores = 192;
 
 /// The terms of `dim` that use any of `variables`.
 Dim partUsing(const Dim &dim, std::span<const Dim> variables) {
@@ -41,9 +42,8 @@ public:
         schedule(scheduleProduct(problem, kernel.target)), scalar(b.registerType(problem.element)),
         weights(problem.op->getOperand(1)), tileCount(ceilDiv(problem.rows, schedule.tileRows)),
         panelCount(ceilDiv(problem.columns, schedule.panelWidth())),
-        depthBlocks(problem.depth == schedule.depthBlock
-                        ? 1
-                        : ceilDiv(problem.depth, schedule.depthBlock)),
+        depthBlocks(
+            problem.depth == schedule.depthBlock ? 1 : ceilDiv(problem.depth, schedule.depthBlock)),
         blockSteps(product(problem.taps) * schedule.depthBlock) {}
 
   std::string emit() {
@@ -106,6 +106,7 @@ private:
     for (int64_t i = 0; i < height; ++i)
       rows.push_back(startRow(
           mayOverrun ? b.variable(min(first + i, problem.rows - 1), problem.rows) : first + i));
+    b.when({depthBlock + 1 - depthBlocks}, [&] { prefetchEpilogue(rows); });
     accumulate(rows, tile - firstTile);
 
     auto forEachSum = [&](auto &&action) {
@@ -132,6 +133,25 @@ private:
         });
   }
 
+  /// A tile touches a line or two in each of many rows, which hardware prefetchers do not follow.
+  void prefetchEpilogue(const std::vector<Row> &rows) {
+    auto prefetch = [&](Value buffer, TensorType type) {
+      ElementType element = type.getElement();
+      for (const Row &row : rows)
+        for (int64_t i = 0; i < schedule.panelWidth(); i += kCacheLine / element.bytes) {
+          Index index = problem.resultIndex(batch, row.position, panel * schedule.panelWidth() + i);
+          b.prefetch(b.pointer(buffer, b.getI8Type(), type.getOffset(index) * element.bytes),
+                     Cache::Level1);
+        }
+    };
+    for (Value input : kernel.fusion.getBody()->getArguments())
+      if (shapeOf(input) == kernel.fusion.getType().getShape() &&
+          llvm::any_of(input.getUsers(), llvm::IsaPred<ElementwiseOp>))
+        prefetch(kernel.body.bufferOf(input), typeOf(input));
+    if (estimate(blockSteps) < kStepsThatHideStores)
+      prefetch(kernel.body.resultBuffer(), kernel.fusion.getType());
+  }
+
   /// Computes, outside the loops, all that does not depend on `tap` and `k`.
   Row startRow(const Dim &position) {
     Index moving = tap;
@@ -140,9 +160,14 @@ private:
     Dim offset = typeOf(read.value).getOffset(read.index);
     Row row{position, nullptr, partUsing(offset, moving)};
     row.base = b.pointer(kernel.body.bufferOf(read.value), scalar, offset - row.offset);
+    Dim previous, previousValue;
     for (const Dim &condition : read.conditions) {
-      Dim changing = partUsing(condition, moving);
-      row.conditions.push_back(changing + b.opaque(condition - changing));
+      Dim fixed = condition - partUsing(condition, moving);
+      // An axis's two bounds share one value, so that they become one comparison.
+      bool isUpperBound = !row.conditions.empty() && (fixed + previous).isConstant();
+      previousValue = isUpperBound ? fixed + previous - previousValue : b.opaque(fixed);
+      previous = fixed;
+      row.conditions.push_back(condition - fixed + previousValue);
     }
     for (int64_t i = 0; i < schedule.tileVectors; ++i)
       row.sums.emplace_back(b, b.constant(b.registerType(problem.element, schedule.lanes), 0));
@@ -165,15 +190,16 @@ private:
     int64_t unrolledTaps = depth.isConstant() && !zeros ? kMaxUnrolledSteps / depth.constant() : 0;
     std::optional<CpuBuilder::Register> ahead;
     Dim share;
-    if (unrolledTaps == 0 && schedule.panelsPerTask == 1 && tune("PF", 1)) {
+    if (unrolledTaps == 0 && schedule.panelsPerTask == 1) {
       int64_t stepBytes = schedule.panelWidth() * problem.element.bytes;
       share = b.opaque(floorDiv(kUnroll * stepBytes, endTile - firstTile));
       Dim start = blockSteps * stepBytes + tileInBlock * share * floorDiv(blockSteps, kUnroll);
       ahead.emplace(b, b.pointer(blockWeights, b.getI8Type(), start));
     }
 
-    b.unrolledLoops(problem.taps, std::max<int64_t>(unrolledTaps, 1), [&](const Index &position) {
+    auto addTap = [&](const Index &position) {
       std::vector<Input> inputs;
+      inputs.reserve(rows.size());
       for (const Row &row : rows)
         inputs.push_back(inputAt(row, position));
       Value tapWeights = b.pointer(blockWeights, scalar,
@@ -184,7 +210,7 @@ private:
         return b.unrolledLoop(depth, kMaxUnrolledSteps, step);
       b.loop(0, rounds, floorDiv(schedule.depthBlock, kUnroll), [&](const Dim &round) {
         if (ahead) {
-          b.prefetch(ahead->get());
+          b.prefetch(ahead->get(), Cache::Level2);
           ahead->set(b.pointer(ahead->get(), b.getI8Type(), share));
         }
         for (int64_t i = 0; i < kUnroll; ++i)
@@ -192,7 +218,39 @@ private:
       });
       if (mod(problem.depth, kUnroll) != 0 || mod(schedule.depthBlock, kUnroll) != 0)
         b.loop(rounds * kUnroll, depth, schedule.depthBlock, step);
+    };
+    if (!zeros)
+      return b.unrolledLoops(problem.taps, std::max<int64_t>(unrolledTaps, 1), addTap);
+    b.loop(problem.taps[0], [&](const Dim &outerTap) {
+      b.when(anyRowInside(rows, outerTap), [&] {
+        b.unrolledLoops(std::span(problem.taps).subspan(1), 1, [&](Index position) {
+          position.insert(position.begin(), outerTap);
+          addTap(position);
+        });
+      });
     });
+  }
+
+  /// Conditions that fail if all rows have `outerTap` in the padding, as at an image's top edge.
+  std::vector<Dim> anyRowInside(const std::vector<Row> &rows, const Dim &outerTap) {
+    std::vector<Dim> conditions;
+    for (int64_t direction : {1, -1}) {
+      std::optional<Dim> best;
+      for (const Row &row : rows) {
+        auto found = llvm::find_if(row.conditions, [&](const Dim &condition) {
+          return condition.strideAlong(tap[0]).value_or(0).constant() * direction > 0;
+        });
+        if (found == row.conditions.end()) {
+          best.reset();
+          break;
+        }
+        Dim fixed = found->substitute(tap[0], 0);
+        best = best ? max(best->substitute(tap[0], 0), fixed) + (*found - fixed) : *found;
+      }
+      if (best)
+        conditions.push_back(best->substitute(tap[0], outerTap));
+    }
+    return conditions;
   }
 
   /// Where a row's input for one tap is. `offset` still uses `k`.
@@ -211,7 +269,8 @@ private:
     std::vector<Dim> conditions;
     for (const Dim &condition : row.conditions)
       conditions.push_back(atTap(condition, position));
-    return {b.selectPointer(b.holds(conditions), b.pointer(row.base, scalar, offset - k), zeros), k};
+    return {b.selectPointer(b.holds(conditions), b.pointer(row.base, scalar, offset - k), zeros),
+            k};
   }
 
   void emitStep(std::vector<Row> &rows, const std::vector<Input> &inputs, const Dim &depthIndex,

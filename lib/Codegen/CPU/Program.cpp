@@ -43,10 +43,10 @@ protected:
   Value multiply(Value lhs, Value rhs) override {
     auto real = [&](Value x) { return codegen::emitCast(*this, x, kInt64, kFloat64); };
     Value exact = codegen::emitFunction(*this, Function::Mul, kFloat64, {real(lhs), real(rhs)});
-    reportFault(codegen::emitFunction(
-        *this, Function::Less, kFloat64,
-        {constant(getF64Type(), 0x1p56),
-         codegen::emitFunction(*this, Function::Abs, kFloat64, {exact})}));
+    reportFault(
+        codegen::emitFunction(*this, Function::Less, kFloat64,
+                              {constant(getF64Type(), 0x1p56),
+                               codegen::emitFunction(*this, Function::Abs, kFloat64, {exact})}));
     return CpuBuilder::multiply(lhs, rhs);
   }
 };

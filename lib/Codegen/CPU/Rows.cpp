@@ -44,9 +44,13 @@ public:
   explicit RowKernel(KernelContext &kernel)
       : kernel(kernel), b(kernel.b), result(kernel.fusion.getType()),
         resultIndex(probes.next(result.getShape())), width(kernel.target.lanesOf(kFloat32)) {
-    for (const Read &read : traceReads(kernel.fusion.getRoot(), resultIndex, probes))
+    std::vector<Read> reads = traceReads(kernel.fusion.getRoot(), resultIndex, probes);
+    for (const Read &read : reads)
       if (auto reduce = read.value.getDefiningOp<ReduceOp>())
         reductionIndices[reduce] = read.index;
+    for (ReduceOp reduce : kernel.fusion.getOps<ReduceOp>())
+      if (!keeper && isWorthKeeping(reduce, reads))
+        keeper = reduce;
     for (int64_t axis : resultAxesOutermostFirst()) {
       bool isRow = reductionIndices.empty() ||
                    llvm::is_contained(reductionIndices.begin()->second, resultIndex[axis]);
@@ -68,6 +72,36 @@ public:
   }
 
 private:
+  /// Whether the input of `reduce` is costly, and is read just once more: for the result at the
+  /// same index. So it is with a softmax's exponentials.
+  bool isWorthKeeping(ReduceOp reduce, const std::vector<Read> &reads) {
+    auto input = reduce.getInput().getDefiningOp<ElementwiseOp>();
+    Index row = resultIndex;
+    if (!input || input.getType() != result.withLayout({}) ||
+        infoOf(input.getFunction()).domain != FunctionInfo::Domain::Floats)
+      return false;
+    for (int64_t axis : reduce.getAxes())
+      row[axis] = 0;
+    auto isOfInput = [&](const Read &read) { return read.value == input; };
+    return reductionIndices[reduce] == row && llvm::count_if(reads, isOfInput) == 2 &&
+           llvm::any_of(reads, [&](const Read &read) {
+             return isOfInput(read) && read.index == resultIndex;
+           });
+  }
+
+  Value inputOf(ReduceOp reduce, const Index &index, const Lanes &lanes) {
+    if (reduce == keeper)
+      kernel.body.storeInResult(reduce.getInput(), index, lanes);
+    return kernel.body.valueAt(reduce.getInput(), index, lanes);
+  }
+
+  void provideReductions(llvm::function_ref<Value(ReduceOp)> total) {
+    kernel.body.findInResult(nullptr);
+    for (ReduceOp reduce : kernel.fusion.getOps<ReduceOp>())
+      kernel.body.provide(reduce, total(reduce));
+    kernel.body.findInResult(keeper ? keeper.getInput() : nullptr);
+  }
+
   Axes resultAxesOutermostFirst() const {
     Axes axes = result.getLayout().order(result.getRank());
     for (const Layout::Block &block : result.getLayout().blocks()) {
@@ -148,14 +182,12 @@ private:
   }
 
   void emitRowsInLanes(const Index &row, const Lanes &lanes) {
-    for (ReduceOp reduce : kernel.fusion.getOps<ReduceOp>()) {
+    provideReductions([&](ReduceOp reduce) {
       Nest nest{shapeOf(reduce.getInput()), reduce.getAxes()};
-      Value total = combineNest(reduce, nest.outerExtents(), {}, lanes.count, [&](const Index &at) {
-        return kernel.body.valueAt(reduce.getInput(), nest.place(indexOf(reduce, row), at, 0),
-                                   lanes);
+      return combineNest(reduce, nest.outerExtents(), {}, lanes.count, [&](const Index &at) {
+        return inputOf(reduce, nest.place(indexOf(reduce, row), at, 0), lanes);
       });
-      kernel.body.provide(reduce, total);
-    }
+    });
     Nest inner{result.getShape(), innerAxes};
     b.unrolledLoops(inner.outerExtents(), 1, [&](const Index &at) {
       kernel.body.storeResult(inner.place(row, at, 0), lanes);
@@ -167,8 +199,8 @@ private:
     Nest inner = nestOver(kernel.fusion.getRoot(), resultIndex, innerAxes);
     kernel.forEachTask(rows.outerExtents(), [&](const Index &task) {
       Index row = rows.place(Index(result.getRank()), task, 0);
-      for (ReduceOp reduce : kernel.fusion.getOps<ReduceOp>())
-        kernel.body.provide(reduce, reduceAlongLanes(reduce, indexOf(reduce, row)));
+      provideReductions(
+          [&](ReduceOp reduce) { return reduceAlongLanes(reduce, indexOf(reduce, row)); });
       int64_t laneCount = innerAxes.empty() ? 1 : width;
       b.unrolledLoops(inner.outerExtents(), 1, [&](const Index &at) {
         b.vectorLoop(inner.innerExtent(), laneCount, 0, ceilDiv(inner.innerExtent(), laneCount),
@@ -187,8 +219,7 @@ private:
       return combineBlocks(reduce, vectors, width, [&](const Dim &begin, const Dim &end, Add add) {
         b.vectorLoop(nest.innerExtent(), width, begin, end,
                      [&](const Dim &position, const Lanes &lanes) {
-                       Value value = kernel.body.valueAt(reduce.getInput(),
-                                                         nest.place(row, at, position), lanes);
+                       Value value = inputOf(reduce, nest.place(row, at, position), lanes);
                        add(lanes.mask ? emitFunction(b, Function::Select, element,
                                                      {lanes.mask, value, identity(reduce)})
                                       : value);
@@ -269,6 +300,8 @@ private:
   int64_t width;
   llvm::DenseMap<mlir::Operation *, Index> reductionIndices;
   Axes rowAxes, innerAxes;
+  /// The reduction whose input waits in the result's buffer, if any.
+  ReduceOp keeper;
 };
 
 } // namespace

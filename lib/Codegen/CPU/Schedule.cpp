@@ -4,7 +4,6 @@
 #include "llvm/Support/MathExtras.h"
 
 namespace opweave::cpu {
-int64_t tune(const char *name, int64_t value) { const char *v = getenv(name); return v ? atol(v) : value; }
 namespace {
 
 using llvm::divideCeilSigned;
@@ -19,9 +18,10 @@ int64_t typical(const Dim &dim) { return std::max<int64_t>(estimate(dim), 1); }
 /// Cycles for one step of depth of one tile.
 double stepCycles(int64_t rows, int64_t vectors, const Target &target) {
   auto loads = static_cast<double>(rows + vectors);
-  double bound = std::max({static_cast<double>(rows * vectors) / static_cast<double>(target.fmaPipes),
-                           loads / static_cast<double>(target.loadsPerCycle),
-                           static_cast<double>(target.fmaLatency) * 1.1});
+  double bound =
+      std::max({static_cast<double>(rows * vectors) / static_cast<double>(target.fmaPipes),
+                loads / static_cast<double>(target.loadsPerCycle),
+                static_cast<double>(target.fmaLatency) * 1.1});
   // Loads are never quite free, and the weights' come from further away than the input's.
   return bound + 0.02 * loads + 0.15 * static_cast<double>(vectors);
 }
@@ -71,17 +71,20 @@ ProductSchedule scheduleProduct(const codegen::Product &product, const Target &t
   int64_t stepBytes = typical(opweave::product(product.taps)) * schedule.panelWidth() * bytes;
   int64_t tiles = divideCeilSigned(typical(product.rows), schedule.tileRows);
   int64_t panels = divideCeilSigned(typical(product.columns), schedule.panelWidth());
-  schedule.depthBlock = chooseDepthBlock(product, stepBytes, tune("KB", 64) << 10);
+  // Each tap has a cost of its own, so a short run of channels does more harm than a cache miss.
+  bool hasTaps = opweave::product(product.taps) != 1;
+  schedule.depthBlock = chooseDepthBlock(product, stepBytes,
+                                         hasTaps ? target.level1Bytes * 5 / 2 : target.level1Bytes);
 
-  if (panels * stepBytes * depth <= tune("SMALL", 128) << 10) {
-    // All the weights stay in cache, so finish few rows at a time, and write them in order.
-    schedule.tilesPerBlock = std::clamp<int64_t>(
-        (tune("AB", 8) << 10) / (schedule.tileRows * depth * bytes), tune("MINT", 2), tune("MAXT", 4));
+  int64_t tileInputBytes = schedule.tileRows * depth * bytes;
+  if (panels * stepBytes * depth <= 2 * target.level1Bytes) {
+    // All the weights stay close, so finish few rows at a time, and write them in order.
+    schedule.tilesPerBlock = std::clamp<int64_t>(target.level1Bytes / 4 / tileInputBytes, 2, 4);
     schedule.panelsPerTask = panels;
   } else {
     // The weights stream past a block of the input that stays in cache.
-    schedule.tilesPerBlock = std::clamp<int64_t>(
-        (tune("L2A", 256) << 10) / (schedule.tileRows * depth * bytes), 4, tune("TB", kMaxTilesPerBlock));
+    schedule.tilesPerBlock =
+        std::clamp<int64_t>(target.level2Bytes / 2 / tileInputBytes, 4, kMaxTilesPerBlock);
     schedule.panelsPerTask = 1;
   }
   int64_t blocks = typical(product.batches) * divideCeilSigned(tiles, schedule.tilesPerBlock);

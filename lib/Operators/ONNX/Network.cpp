@@ -13,9 +13,12 @@ Window windowOf(const Node &n, std::vector<int64_t> sizes) {
   if (autoPad == Valid)
     llvm::fill(pads, 0);
   auto middle = pads.begin() + std::ssize(pads) / 2;
-  Window window{std::move(sizes),          n.integers("strides", ones),
-                n.integers("dilations", ones), Shape(pads.begin(), middle),
-                Shape(middle, pads.end()), n.flag("ceil_mode")};
+  Window window{std::move(sizes),
+                n.integers("strides", ones),
+                n.integers("dilations", ones),
+                Shape(pads.begin(), middle),
+                Shape(middle, pads.end()),
+                n.flag("ceil_mode")};
   if (autoPad >= SameUpper)
     window.padToSame(n[0], autoPad == SameLower);
   return window;

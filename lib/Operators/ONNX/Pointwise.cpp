@@ -86,7 +86,9 @@ AdapterTable onnxPointwise() {
       {"IsNaN", [](const Node &n) { return isNan(n[0]); }},
       {"Max", [](const Node &n) { return fold(Function::Max, n); }},
       {"Mean",
-       [](const Node &n) { return fold(Function::Add, n) / n[0].likeSize(std::ssize(n.inputs())); }},
+       [](const Node &n) {
+         return fold(Function::Add, n) / n[0].likeSize(std::ssize(n.inputs()));
+       }},
       {"Min", [](const Node &n) { return fold(Function::Min, n); }},
       {"Mod", [](const Node &n) { return n.flag("fmod") ? n[0] % n[1] : floorMod(n[0], n[1]); }},
       {"Not", [](const Node &n) { return !n[0]; }},
