@@ -1,0 +1,9 @@
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+find_program(LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+add_test(NAME lit COMMAND ${LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR})
+
+find_package(GTest REQUIRED)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(opweave-unit-tests ${unit_sources})
+target_link_libraries(opweave-unit-tests PRIVATE OpweaveCompiler opweave_runtime GTest::gtest_main)
+add_test(NAME unit COMMAND opweave-unit-tests --gtest_brief=1)

@@ -1,0 +1,108 @@
+// The implicit check makes each test list all of its kernels.
+// RUN: opweave-opt %s --fuse | FileCheck %s --implicit-check-not=weave.fusion
+
+!square = !weave.tensor<[8, 8] float32>
+!row = !weave.tensor<[1, 8] float32>
+!column = !weave.tensor<[8, 1] float32>
+
+// CHECK-LABEL: @matmul_takes_a_view_and_an_epilogue
+// CHECK: weave.fusion
+// CHECK: weave.transpose
+// CHECK: weave.matmul
+// CHECK: weave.elementwise add
+// CHECK: weave.elementwise tanh
+func.func @matmul_takes_a_view_and_an_epilogue(%x: !square, %w: !square) -> !square {
+  %0 = weave.transpose %x {permutation = array<i64: 1, 0>} : (!square) -> !square
+  %1 = weave.matmul %0, %w : (!square, !square) -> !square
+  %2 = weave.elementwise add %1, %x : (!square, !square) -> !square
+  %3 = weave.elementwise tanh %2 : (!square) -> !square
+  return %3 : !square
+}
+
+// CHECK-LABEL: @matmul_takes_no_arithmetic_before_it
+// CHECK: weave.fusion
+// CHECK: weave.elementwise exp
+// CHECK: weave.fusion
+// CHECK: weave.matmul
+func.func @matmul_takes_no_arithmetic_before_it(%x: !square, %w: !square) -> !square {
+  %0 = weave.elementwise exp %x : (!square) -> !square
+  %1 = weave.matmul %0, %w : (!square, !square) -> !square
+  return %1 : !square
+}
+
+// CHECK-LABEL: @one_contraction_a_kernel
+// CHECK: weave.fusion
+// CHECK: weave.matmul
+// CHECK: weave.fusion
+// CHECK: weave.matmul
+// CHECK: weave.elementwise add
+func.func @one_contraction_a_kernel(%x: !square, %w: !square) -> !square {
+  %0 = weave.matmul %x, %w : (!square, !square) -> !square
+  %1 = weave.matmul %w, %x : (!square, !square) -> !square
+  %2 = weave.elementwise add %0, %1 : (!square, !square) -> !square
+  return %2 : !square
+}
+
+// CHECK-LABEL: @reductions_over_the_same_rows_share
+// CHECK: weave.fusion
+// CHECK: weave.reduce max
+// CHECK: weave.reduce add
+// CHECK: weave.elementwise div
+func.func @reductions_over_the_same_rows_share(%x: !square) -> !square {
+  %0 = weave.reduce max %x {axes = array<i64: 1>} : (!square) -> !column
+  %1 = weave.broadcast %0 : (!column) -> !square
+  %2 = weave.elementwise sub %x, %1 : (!square, !square) -> !square
+  %3 = weave.reduce add %2 {axes = array<i64: 1>} : (!square) -> !column
+  %4 = weave.broadcast %3 : (!column) -> !square
+  %5 = weave.elementwise div %2, %4 : (!square, !square) -> !square
+  return %5 : !square
+}
+
+// CHECK-LABEL: @rows_and_columns_do_not
+// CHECK: weave.fusion
+// CHECK: weave.reduce max
+// CHECK: weave.fusion
+// CHECK: weave.reduce add
+func.func @rows_and_columns_do_not(%x: !square) -> !square {
+  %0 = weave.reduce max %x {axes = array<i64: 1>} : (!square) -> !column
+  %1 = weave.broadcast %0 : (!column) -> !square
+  %2 = weave.reduce add %x {axes = array<i64: 0>} : (!square) -> !row
+  %3 = weave.broadcast %2 : (!row) -> !square
+  %4 = weave.elementwise div %1, %3 : (!square, !square) -> !square
+  return %4 : !square
+}
+
+// CHECK-LABEL: @work_under_a_broadcast_is_not_repeated
+// CHECK: weave.fusion
+// CHECK: weave.elementwise exp
+// CHECK: weave.fusion
+// CHECK: weave.broadcast
+func.func @work_under_a_broadcast_is_not_repeated(%x: !square, %y: !row) -> !square {
+  %0 = weave.elementwise exp %y : (!row) -> !row
+  %1 = weave.broadcast %0 : (!row) -> !square
+  %2 = weave.elementwise add %x, %1 : (!square, !square) -> !square
+  return %2 : !square
+}
+
+// CHECK-LABEL: @views_are_copied_and_work_is_not
+// CHECK: %[[EXP:.*]] = weave.fusion(%arg0)
+// CHECK: weave.elementwise exp
+// CHECK: weave.fusion(%[[EXP]])
+// CHECK: weave.transpose
+// CHECK: weave.fusion(%[[EXP]])
+// CHECK: weave.transpose
+func.func @views_are_copied_and_work_is_not(%x: !square) -> (!square, !square) {
+  %0 = weave.elementwise exp %x : (!square) -> !square
+  %1 = weave.transpose %0 {permutation = array<i64: 1, 0>} : (!square) -> !square
+  %2 = weave.elementwise neg %1 : (!square) -> !square
+  %3 = weave.elementwise abs %1 : (!square) -> !square
+  return %2, %3 : !square, !square
+}
+
+// CHECK-LABEL: @each_output_has_its_own_kernel
+// CHECK: %[[FIRST:.*]] = weave.fusion(%arg0)
+// CHECK: %[[SECOND:.*]] = weave.fusion(%arg0)
+// CHECK: return %[[FIRST]], %[[SECOND]]
+func.func @each_output_has_its_own_kernel(%x: !square) -> (!square, !square) {
+  return %x, %x : !square, !square
+}
