@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include <sched.h>
+
 namespace {
 
 // There must be enough independent chains to hide the latency on every pipe, and no more than
@@ -46,11 +48,35 @@ __attribute__((min_vector_width(lanes * 32))) void multiplyAdd() {
     opaque = sum;
 }
 
+std::vector<int> allowedCpus() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    std::perror("sched_getaffinity");
+    std::exit(1);
+  }
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu)
+    if (CPU_ISSET(cpu, &allowed))
+      cpus.push_back(cpu);
+  return cpus;
+}
+
+// A trial is so short that the scheduler may leave all its threads on the core that started them.
+void multiplyAddOn(int cpu) {
+  cpu_set_t only;
+  CPU_ZERO(&only);
+  CPU_SET(cpu, &only);
+  if (sched_setaffinity(0, sizeof only, &only) != 0)
+    std::perror("sched_setaffinity");
+  multiplyAdd();
+}
+
 double measureGflops(int threads) {
+  const std::vector<int> cpus = allowedCpus();
   const auto start = std::chrono::steady_clock::now();
   std::vector<std::jthread> workers;
   for (int thread = 0; thread < threads; ++thread)
-    workers.emplace_back(multiplyAdd);
+    workers.emplace_back(multiplyAddOn, cpus[thread % cpus.size()]);
   workers.clear();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   return 2.0 * lanes * chains * steps * threads / elapsed.count() / 1e9;
