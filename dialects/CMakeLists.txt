@@ -1,5 +1,5 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
-file(MAKE_DIRECTORY ${generated})
+file(MAKE_DIRECTORY ${generated} ${PROJECT_BINARY_DIR}/docs)
 list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE tablegen_includes)
 
 # Runs mlir-tblgen on `source` for each of the generators that follow, and appends the files that
@@ -30,8 +30,9 @@ function(opweave_front_dialect target name)
   set(definitions ${CMAKE_CURRENT_SOURCE_DIR}/${name}/definitions.json)
   set(files ${generated}/${name}.td ${generated}/${name}.cpp)
   add_custom_command(
-    OUTPUT ${files}
+    OUTPUT ${files} ${PROJECT_BINARY_DIR}/docs/${name}.md
     COMMAND opweave-gen ${definitions} --ods ${generated}/${name}.td --cpp ${generated}/${name}.cpp
+            --reference ${PROJECT_BINARY_DIR}/docs/${name}.md
     DEPENDS opweave-gen ${definitions})
   opweave_tablegen(files ${name} ${generated}/${name}.td dialect-decls dialect-defs op-decls op-defs)
   add_library(${target} STATIC ${files})
@@ -41,3 +42,9 @@ function(opweave_front_dialect target name)
 endfunction()
 
 opweave_front_dialect(OpweaveOnnxDialect onnx)
+opweave_front_dialect(OpweaveDmlDialect dml)
+
+# `opweave ops import` carries DirectML's annotations.
+file(READ dml/annotations.json annotations)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS dml/annotations.json)
+file(CONFIGURE OUTPUT ${generated}/dml.annotations.inc CONTENT "R\"json(@annotations@)json\"" @ONLY)

@@ -10,7 +10,16 @@ import onnx
 from onnx.defs import OpSchema
 
 OLDEST_OPSET = 7
-ATTRIBUTE_TYPES = {"sparse_tensor": "opaque", "type_proto": "opaque", "graph": "opaque"}
+# What a JSON graph that names no opset is written in. Stored graphs rely on it, so it stays.
+DEFAULT_OPSET = 23
+ATTRIBUTE_TYPES = {
+    "ints": "int[]",
+    "floats": "float[]",
+    "strings": "string[]",
+    "sparse_tensor": "opaque",
+    "type_proto": "opaque",
+    "graph": "opaque",
+}
 TYPE_NAMES = {"float": "float32", "double": "float64"}
 
 Json = dict[str, Any]
@@ -42,7 +51,7 @@ def decoded(value: object) -> object:
 
 
 def describe_attribute(attribute: OpSchema.Attribute) -> Json:
-    kind = attribute.type.name.lower()
+    kind = str(attribute.type).removeprefix("AttrType.").lower()
     result: Json = {"name": attribute.name, "type": ATTRIBUTE_TYPES.get(kind, kind)}
     if attribute.default_value.type != onnx.AttributeProto.UNDEFINED:
         result["default"] = decoded(onnx.helper.get_attribute_value(attribute.default_value))
@@ -87,6 +96,9 @@ def render() -> str:
         "format_version": 1,
         "dialect": "onnx",
         "origin": f"The operator schemas of ONNX {onnx.__version__} (Apache-2.0)",
+        "conventions": "onnx",
+        "onnx_domain": "ai.onnx",
+        "default_version": DEFAULT_OPSET,
         "oldest_version": OLDEST_OPSET,
         "newest_version": onnx.defs.onnx_opset_version(),
     }

@@ -33,4 +33,7 @@ def Weave_Movement : NativeOpTrait<"Movement"> { let cppNamespace = "::opweave::
 // A sum of products. Operand 0 is the data, and operand 1 the weights.
 def Weave_Contraction : NativeOpTrait<"Contraction"> { let cppNamespace = "::opweave::weave"; }
 
+// Works through axis 1 of a tensor of rank 3 in order, so it is always the root of a kernel.
+def Weave_Sequential : NativeOpTrait<"Sequential"> { let cppNamespace = "::opweave::weave"; }
+
 #endif

@@ -42,7 +42,8 @@ def Weave_ElementwiseOp : Weave_ElementOp<"elementwise"> {
   let description = [{
     `min` and `max` propagate NaN. Integer `div` and all `rem` round toward zero, and an integer
     divisor of 0 gives 0. `round` takes ties to even. `cast` from a float to an integer truncates
-    to 64 bits, saturating and with 0 for NaN, and then wraps.
+    to 64 bits, saturating and with 0 for NaN, and then wraps. A shift is arithmetic for
+    signed types, and may be by the width or more.
   }];
   let arguments = (ins Weave_Function:$function, Variadic<Weave_Tensor>:$inputs);
   let assemblyFormat = "$function $inputs attr-dict `:` functional-type($inputs, results)";
@@ -88,7 +89,7 @@ def Weave_WindowOp : Weave_MovementOp<"window"> {
 }
 
 def Weave_ReorderOp : Weave_MovementOp<"reorder"> {
-  let summary = "The same tensor in the layout of the result type";
+  let summary = "The same tensor in memory, in the layout of the result type";
   let arguments = (ins Weave_Tensor:$input);
 }
 
@@ -104,25 +105,53 @@ def Weave_GatherOp : Weave_ElementOp<"gather"> {
   }];
 }
 
+def Weave_ScatterOp : Weave_ElementOp<"scatter", [Weave_Sequential]> {
+  let summary = "The input, with `updates[:, i, :]` put at, or added to, `[:, indices[i], :]`";
+  let description = "An index that is out of range is skipped.";
+  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$indices, Weave_Tensor:$updates,
+                       UnitAttr:$adds);
+}
+
 // Reductions
 
 def Weave_ReduceOp : Weave_ElementOp<"reduce"> {
   let summary = "Combines the elements along `axes`, which keep a size of 1";
-  let arguments = (ins Weave_Function:$function, Weave_Tensor:$input, DenseI64ArrayAttr:$axes);
+  let description = [{
+    `limits` is empty, or has for each axis an int64 tensor of the result's shape. Only positions
+    below the limit then count, and cost time.
+  }];
+  let arguments = (ins Weave_Function:$function, Weave_Tensor:$input, DenseI64ArrayAttr:$axes,
+                       Variadic<Weave_Tensor>:$limits);
+  let assemblyFormat = [{
+    $function $input (`below` $limits^)? attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def Weave_ScanOp : Weave_ElementOp<"scan", [Weave_Sequential]> {
+  let summary = "Running totals; an exclusive total leaves out its own element";
+  let arguments = (ins Weave_Function:$function, Weave_Tensor:$input, UnitAttr:$reverse,
+                       UnitAttr:$exclusive);
   let assemblyFormat = "$function $input attr-dict `:` functional-type($input, results)";
 }
 
-// Contractions
+def Weave_SortOp : Weave_ElementOp<"sort", [Weave_Sequential]> {
+  let summary = "The positions of the `count` largest integers, in order; equal ones by position";
+  let arguments = (ins Weave_Tensor:$input, I64Attr:$count);
+}
+
+// Contractions. With `paired`, each int32 operand element holds two int16s, and a product of
+// elements is the sum of the two products of those.
 
 def Weave_MatmulOp : Weave_ValueOp<"matmul", [Weave_Contraction]> {
   let summary = "[batch..., rows..., K] x [batch..., K, N] -> [batch..., rows..., N]";
-  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$weights);
+  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$weights, UnitAttr:$paired);
 }
 
 def Weave_ConvOp : Weave_ValueOp<"conv", [Weave_Contraction]> {
   let summary = "[N, G*I, sizes...] x [G, O, I, taps...] -> [N, G*O, sizes...], padded with zeros";
   let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$weights, DenseI64ArrayAttr:$strides,
-                       DenseI64ArrayAttr:$dilations, Weave_Dims:$before, Weave_Dims:$after);
+                       DenseI64ArrayAttr:$dilations, Weave_Dims:$before, Weave_Dims:$after,
+                       UnitAttr:$paired);
   let extraClassDeclaration = [{
     /// Where the result at `index` reads the input for a channel of its group and a tap. The
     /// conditions fail in the padding.
@@ -140,9 +169,11 @@ def Weave_FusionOp : Weave_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> 
   let description = [{
     The region has an argument for each input, of the same type. The result has the yielded value
     in a layout of its own. Memory planning sets `offset`, in bytes into the workspace, unless the
-    result is an output of the model.
+    result is an output of the model. It sets `alias` where the input already lies in memory as the
+    result must, so that no kernel runs.
   }];
-  let arguments = (ins Variadic<Weave_Tensor>:$inputs, OptionalAttr<Weave_Dim>:$offset);
+  let arguments = (ins Variadic<Weave_Tensor>:$inputs, OptionalAttr<Weave_Dim>:$offset,
+                       UnitAttr:$alias);
   let results = (outs Weave_Tensor:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{

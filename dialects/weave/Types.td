@@ -70,6 +70,13 @@ def Weave_Dim : AttrDef<Weave_Dialect, "Dim"> {
   let constBuilderCall = "::opweave::weave::DimAttr::get($_builder.getContext(), $0)";
 }
 
+def Weave_Case : AttrDef<Weave_Dialect, "Case"> {
+  let mnemonic = "case";
+  let summary = "a value of an enum that a front dialect's definitions declare";
+  let parameters = (ins StringRefParameter<>:$name);
+  let assemblyFormat = "`<` $name `>`";
+}
+
 class Weave_Enum<string name, list<string> cases>
     : I32EnumAttr<name, name, !foreach(i, !range(cases),
                                        I32EnumAttrCase<cases[i], i, !tolower(cases[i])>)> {
@@ -79,8 +86,9 @@ class Weave_Enum<string name, list<string> cases>
 // lib/Dialect/Weave/Functions.cpp has a row for each, in this order.
 def Weave_Function : Weave_Enum<"Function", [
   "Add", "Sub", "Mul", "Div", "Rem", "Min", "Max", "Pow", "Neg", "Abs",
-  "Sqrt", "Exp", "Log", "Tanh", "Erf", "Sin", "Cos", "Floor", "Ceil", "Round",
-  "Equal", "Less", "LessEqual", "And", "Or", "Xor", "Select", "Cast"
+  "Sqrt", "Exp", "Log", "Tanh", "Erf", "Sin", "Cos", "Atan", "Floor", "Ceil", "Round",
+  "Equal", "Less", "LessEqual", "And", "Or", "Xor", "ShiftLeft", "ShiftRight", "BitCount",
+  "Select", "Cast", "Bitcast"
 ]>;
 
 #endif

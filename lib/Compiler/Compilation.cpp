@@ -1,7 +1,7 @@
 #include "opweave/Compiler/Compilation.h"
 
+#include "opweave/Compiler/Catalog.h"
 #include "opweave/Interpreter/Interpreter.h"
-#include "opweave/Readers/Onnx.h"
 #include "opweave/Runtime/Ports.h"
 #include "opweave/Support/Error.h"
 
@@ -43,13 +43,19 @@ SymbolValues bindInputs(const std::vector<weave::Port> &ports, std::span<const H
 
 } // namespace
 
-Compilation::Compilation(const std::string &path, const FixedSizes &sizes, cpu::Target target)
-    : Compilation(
-          path, [&](mlir::MLIRContext &context) { return readOnnx(context, path, sizes); },
-          std::move(target)) {}
+Compilation::Compilation(const std::string &path, const CompileOptions &options)
+    : Compilation(path, options.pipeline) {
+  loadDefinitionFiles(context, options.definitionFiles);
+  model = inFile(name, [&] { return readModel(context, path, options.reading, fileScript); });
+}
 
 Compilation::Compilation(std::string modelName, Reader read, cpu::Target target)
-    : name(std::move(modelName)), target(std::move(target)) {
+    : Compilation(std::move(modelName), PipelineOptions{std::move(target)}) {
+  model = inFile(name, [&] { return read(context); });
+}
+
+Compilation::Compilation(std::string modelName, PipelineOptions options)
+    : name(std::move(modelName)), options(std::move(options)) {
   mlir::DialectRegistry registry;
   registerDialects(registry);
   context.appendDialectRegistry(registry);
@@ -58,20 +64,13 @@ Compilation::Compilation(std::string modelName, Reader read, cpu::Target target)
     std::string nodes = weave::describeNodes(diagnostic.getLocation());
     errors.push_back(nodes + (nodes.empty() ? "" : ": ") + diagnostic.str());
   });
-  try {
-    model = read(context);
-  } catch (const Error &error) {
-    if (llvm::StringRef(error.what()).starts_with(name + ": "))
-      throw;
-    fail("{}: {}", name, error.what());
-  }
 }
 
 void Compilation::advanceTo(Stage wanted) {
   mlir::PassManager passes(&context, mlir::func::FuncOp::getOperationName());
   while (stage < wanted) {
     stage = static_cast<Stage>(static_cast<int>(stage) + 1);
-    addPasses(passes, stage, target);
+    addPasses(passes, stage, options);
   }
   if (!passes.empty())
     std::ignore = passes.run(weave::graphOf(*model));
@@ -89,17 +88,18 @@ std::vector<weave::Port> Compilation::outputs() const {
   return weave::outputsOf(weave::graphOf(*model));
 }
 
-std::string Compilation::print(Stage wanted) {
+std::string Compilation::print(Stage wanted, bool withWeights) {
   advanceTo(wanted);
   std::string text;
   llvm::raw_string_ostream stream(text);
-  model->print(stream, mlir::OpPrintingFlags().elideLargeResourceString(kMaxPrintedElements));
+  mlir::OpPrintingFlags flags;
+  model->print(stream, withWeights ? flags : flags.elideLargeResourceString(kMaxPrintedElements));
   return text;
 }
 
 std::string Compilation::list(cpu::Listing listing) {
   advanceTo(Stage::Fused);
-  return cpu::listKernels(weave::graphOf(*model), target, listing);
+  return cpu::listKernels(weave::graphOf(*model), options.target, listing);
 }
 
 std::vector<HostTensor> Compilation::interpret(std::span<const HostTensor> tensors) {
@@ -109,7 +109,7 @@ std::vector<HostTensor> Compilation::interpret(std::span<const HostTensor> tenso
 
 void Compilation::writeArtifact(const std::string &path, const cpu::Progress &progress) && {
   advanceTo(Stage::Fused);
-  cpu::writeArtifact(weave::graphOf(*model), target, path, progress);
+  cpu::writeArtifact(weave::graphOf(*model), options.target, path, progress);
 }
 
 } // namespace opweave

@@ -16,20 +16,26 @@ using mlir::func::FuncOp;
 struct PassInfo {
   const char *name;
   const char *description;
-  mlir::LogicalResult (*run)(FuncOp, const cpu::Target &);
+  mlir::LogicalResult (*run)(FuncOp, const PipelineOptions &);
 };
 
 template <auto Transform>
-mlir::LogicalResult runTransform(FuncOp graph, const cpu::Target &target) {
+mlir::LogicalResult runTransform(FuncOp graph, const PipelineOptions &options) {
   if constexpr (std::is_invocable_v<decltype(Transform), FuncOp>)
     Transform(graph);
   else
-    Transform(graph, target);
+    Transform(graph, options.target);
   return mlir::success();
 }
 
-constexpr PassInfo kLowerFront{"lower-front", "Lower front ops to weave",
-                               [](FuncOp graph, const cpu::Target &) { return lowerFront(graph); }};
+constexpr PassInfo kLowerFront{
+    "lower-front", "Lower front ops to weave",
+    [](FuncOp graph, const PipelineOptions &) { return lowerFront(graph); }};
+constexpr PassInfo kAddGradients{"add-gradients", "Add the backward graph",
+                                 [](FuncOp graph, const PipelineOptions &options) {
+                                   addGradients(graph, options.gradients);
+                                   return mlir::success();
+                                 }};
 constexpr PassInfo kSimplify{"simplify", "Apply exact local rewrites", runTransform<simplify>};
 constexpr PassInfo kFoldConstants{"fold-constants", "Evaluate what depends on no input",
                                   runTransform<foldConstants>};
@@ -47,9 +53,10 @@ class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GraphPass)
 
-  GraphPass(const PassInfo &info, std::optional<cpu::Target> target)
-      : info(info), target(std::move(target)) {}
-  GraphPass(const GraphPass &other) : PassWrapper(other), info(other.info), target(other.target) {}
+  GraphPass(const PassInfo &info, std::optional<PipelineOptions> options)
+      : info(info), options(std::move(options)) {}
+  GraphPass(const GraphPass &other)
+      : PassWrapper(other), info(other.info), options(other.options) {}
 
   llvm::StringRef getName() const override { return info.name; }
   llvm::StringRef getArgument() const override { return info.name; }
@@ -62,7 +69,10 @@ protected:
   void runOnOperation() override {
     bool succeeded = false;
     std::ignore = diagnose(getOperation().getLoc(), [&] {
-      succeeded = info.run(getOperation(), target ? *target : cpu::Target::named(cpu)).succeeded();
+      succeeded =
+          info.run(getOperation(),
+                   options ? *options : PipelineOptions{cpu::Target::named(cpu), *variables})
+              .succeeded();
     });
     if (!succeeded)
       signalPassFailure();
@@ -70,40 +80,43 @@ protected:
 
 private:
   const PassInfo &info;
-  std::optional<cpu::Target> target;
+  std::optional<PipelineOptions> options;
   Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The target CPU"), llvm::cl::init("native")};
+  ListOption<std::string> variables{*this, "of", llvm::cl::desc("What to add gradients of")};
 };
 
-struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
+struct PipelineFlags : mlir::PassPipelineOptions<PipelineFlags> {
   Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The target CPU"), llvm::cl::init("native")};
 };
 
 void registerPipeline(const char *name, const char *description, std::vector<Stage> stages) {
   auto build = [=](mlir::OpPassManager &passes, llvm::StringRef text,
                    llvm::function_ref<mlir::LogicalResult(const llvm::Twine &)> onError) {
-    PipelineOptions options;
+    PipelineFlags options;
     if (failed(options.parseFromString(text)))
       return mlir::failure();
     try {
       for (Stage stage : stages)
-        addPasses(passes.nest<FuncOp>(), stage, cpu::Target::named(options.cpu));
+        addPasses(passes.nest<FuncOp>(), stage, {cpu::Target::named(options.cpu)});
       return mlir::success();
     } catch (const std::exception &error) {
       return onError(error.what());
     }
   };
   mlir::registerPassPipeline(name, description, build,
-                             [](auto describe) { describe(PipelineOptions()); });
+                             [](auto describe) { describe(PipelineFlags()); });
 }
 
 } // namespace
 
-void addPasses(mlir::OpPassManager &passes, Stage stage, const cpu::Target &target) {
+void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &options) {
   auto add = [&](const PassInfo &info) {
-    passes.addPass(std::make_unique<GraphPass>(info, target));
+    passes.addPass(std::make_unique<GraphPass>(info, options));
   };
   if (stage == Stage::Lowered)
     add(kLowerFront);
+  if (stage == Stage::Lowered && !options.gradients.empty())
+    add(kAddGradients);
   if (stage == Stage::Weave) {
     // Broadcasts move outward and twins merge first, so that folding makes no large or double copy.
     add(kSimplify);
@@ -129,13 +142,14 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const cpu::Target &targ
 void registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, weave::WeaveDialect>();
   onnx::registerDialect(registry);
+  dml::registerDialect(registry);
   cpu::registerDialects(registry);
 }
 
 void registerPasses() {
   mlir::registerCSEPass();
-  for (const PassInfo *info : {&kLowerFront, &kSimplify, &kFoldConstants, &kFoldScales,
-                               &kPlacePadding, &kFuse, &kAssignLayouts, &kPlanMemory})
+  for (const PassInfo *info : {&kLowerFront, &kAddGradients, &kSimplify, &kFoldConstants,
+                               &kFoldScales, &kPlacePadding, &kFuse, &kAssignLayouts, &kPlanMemory})
     mlir::registerPass([info] { return std::make_unique<GraphPass>(*info, std::nullopt); });
   registerPipeline("front-to-weave", "Lower, simplify and fold", {Stage::Lowered, Stage::Weave});
   registerPipeline("weave-to-fused", "Fuse, choose layouts, pack and plan memory", {Stage::Fused});

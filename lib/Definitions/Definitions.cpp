@@ -1,110 +1,181 @@
 #include "opweave/Definitions/Definitions.h"
 
-#include "opweave/Support/Error.h"
-
-#include <nlohmann/json.hpp>
-
-#include <algorithm>
-#include <array>
+#include "llvm/ADT/StringExtras.h"
 
 namespace opweave {
 namespace {
 
-using nlohmann::json;
+/// Names go into generated sources and into MLIR's syntax.
+std::string identifier(const Json &value) {
+  std::string name = value.text();
+  if (name.empty() || llvm::isDigit(name[0]) ||
+      !llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
+    value.fail("'{}' is not a name of letters, digits and underscores", name);
+  return name;
+}
 
-constexpr std::array<std::string_view, 8> kAttributeTypeNames{
-    "int", "float", "string", "ints", "floats", "strings", "tensor", "opaque"};
+class DefinitionsReader {
+public:
+  explicit DefinitionsReader(DialectDefinition &dialect) : dialect(dialect) {}
 
-AttributeValue parseDefault(const json &value, AttributeType type) {
-  switch (type) {
-  case AttributeType::Int:
-    return value.get<int64_t>();
-  case AttributeType::Float:
-    return value.get<double>();
-  case AttributeType::String:
-    return value.get<std::string>();
-  case AttributeType::Ints:
-    return value.get<std::vector<int64_t>>();
-  case AttributeType::Floats:
-    return value.get<std::vector<double>>();
-  case AttributeType::Strings:
-    return value.get<std::vector<std::string>>();
-  default:
-    fail("an attribute of type {} cannot have a default", attributeTypeName(type));
+  void read(const Json &root) {
+    if (root["format_version"].integer() != kDefinitionsFormatVersion)
+      root["format_version"].fail("this release reads version {}", kDefinitionsFormatVersion);
+    root.allowKeys({"$schema", "format_version", "dialect", "origin", "conventions", "onnx_domain",
+                    "operator_prefix", "oldest_version", "newest_version", "default_version",
+                    "constants", "enums", "structs", "operators"});
+    if (dialect.name.empty())
+      readHeader(root);
+    for (const Json &entry : root.elementsOf("enums"))
+      readEnum(entry);
+    // Fields may name structs that come later.
+    for (const Json &entry : root.elementsOf("structs"))
+      dialect.structs[identifier(entry["name"])];
+    for (const Json &entry : root.elementsOf("structs")) {
+      entry.allowKeys({"name", "union", "fields"});
+      dialect.structs[entry["name"].text()] = {entry.flag("union"),
+                                               readAttributes(entry, "fields")};
+    }
+    std::vector<std::string> seen;
+    for (const Json &entry : root.elementsOf("operators")) {
+      if (llvm::is_contained(seen, entry["name"].text()))
+        entry.fail("the operator '{}' is defined twice", entry["name"].text());
+      seen.push_back(entry["name"].text());
+      readOperator(entry);
+    }
   }
-}
 
-AttributeDefinition parseAttribute(const json &entry) {
-  auto typeName = entry.at("type").get<std::string>();
-  const auto *found = std::ranges::find(kAttributeTypeNames, typeName);
-  if (found == kAttributeTypeNames.end())
-    fail("'{}' is not an attribute type; use one of {}", typeName,
-         fmt::join(kAttributeTypeNames, ", "));
-  AttributeDefinition attribute{entry.at("name"),
-                                static_cast<AttributeType>(found - kAttributeTypeNames.begin())};
-  if (entry.contains("default"))
-    attribute.defaultValue = parseDefault(entry["default"], attribute.type);
-  attribute.isRequired = !attribute.defaultValue && !entry.value("optional", false);
-  return attribute;
-}
+private:
+  void readHeader(const Json &root) {
+    auto version = [&](const char *key, int64_t otherwise) {
+      return root.find(key) ? root[key].count() : otherwise;
+    };
+    dialect.name = identifier(root["dialect"]);
+    dialect.conventions = root.textOr("conventions", "");
+    dialect.onnxDomain = root.textOr("onnx_domain", dialect.name);
+    dialect.operatorPrefix = root.textOr("operator_prefix", "");
+    dialect.oldestVersion = version("oldest_version", 1);
+    dialect.newestVersion = version("newest_version", dialect.oldestVersion);
+    dialect.defaultVersion = version("default_version", dialect.newestVersion);
+  }
 
-std::vector<ValueDefinition> parseValues(const json &entries) {
-  std::vector<ValueDefinition> values;
-  for (const json &entry : entries)
-    values.push_back({entry.at("name"), entry.at("type"), entry.value("optional", false),
-                      entry.value("variadic", false)});
-  return values;
-}
+  void readEnum(const Json &entry) {
+    entry.allowKeys({"name", "prefix", "flags", "values"});
+    EnumDefinition definition{entry.textOr("prefix", ""), entry.flag("flags")};
+    for (const auto &[name, number] : entry["values"].members())
+      definition.values.push_back(name);
+    dialect.enums[identifier(entry["name"])] = definition;
+  }
 
-OperatorVersion parseVersion(const json &entry) {
-  OperatorVersion version{entry.at("since"), parseValues(entry.at("operands")),
-                          parseValues(entry.at("results"))};
-  for (const json &attribute : entry.at("attributes"))
-    version.attributes.push_back(parseAttribute(attribute));
-  entry.at("types").get_to(version.types);
-  return version;
-}
+  std::vector<AttributeDefinition> readAttributes(const Json &owner, const char *key) {
+    std::vector<AttributeDefinition> attributes;
+    for (const Json &entry : owner.elementsOf(key)) {
+      entry.allowKeys({"name", "type", "default", "optional", "count", "length"});
+      std::string text = entry["type"].text();
+      llvm::StringRef type = text;
+      bool isList = type.consume_back("[]");
+      if (!llvm::is_contained(kBasicTypes, std::string_view(type)) &&
+          !dialect.enums.contains(type.str()) && !dialect.structs.contains(type.str()))
+        entry["type"].fail("'{}' is neither an enum, a struct nor one of: {}", type.str(),
+                           fmt::join(kBasicTypes, ", "));
+      attributes.push_back({identifier(entry["name"]), type.str(), isList,
+                            !entry.find("default") && !entry.flag("optional"),
+                            entry.find("default"), entry.textOr("count", "")});
+    }
+    return attributes;
+  }
+
+  static std::vector<ValueDefinition> readValues(const std::vector<Json> &entries) {
+    std::vector<ValueDefinition> values;
+    for (const Json &entry : entries) {
+      if (!values.empty() && values.back().isVariadic)
+        entry.fail("only the last may be variadic");
+      if (entry.isText()) {
+        values.push_back({identifier(entry)});
+        continue;
+      }
+      entry.allowKeys({"name", "type", "optional", "variadic", "count"});
+      values.push_back({entry["name"].text(), entry.textOr("type", ""), entry.flag("optional"),
+                        entry.flag("variadic"), entry.textOr("count", "")});
+    }
+    return values;
+  }
+
+  OperatorVersion readVersion(const Json &entry) {
+    entry.allowKeys({"name", "aliases", "since", "summary", "operands", "results", "attributes",
+                     "types", "formula", "graph"});
+    OperatorVersion version{entry.find("since") ? entry["since"].count() : 0,
+                            entry.textOr("summary", ""), readValues(entry.elementsOf("operands")),
+                            readValues(entry["results"].elements()),
+                            readAttributes(entry, "attributes")};
+    for (const auto &[variable, choices] : entry.membersOf("types"))
+      for (const Json &choice : choices.elements())
+        version.types[variable].push_back(choice.text());
+    if (version.results.empty())
+      entry["results"].fail("an operator needs a result");
+    if (version.findAttribute("opset"))
+      entry["attributes"].fail("the name 'opset' is reserved");
+    version.graph = entry.find("graph");
+    if (std::optional<Json> formula = entry.find("formula")) {
+      if (version.graph || version.results.size() != 1 || version.operands.empty())
+        formula->fail("a formula needs an operand, exactly one result, and no graph beside it");
+      version.formula = formula->blame([&] { return Formula::parse(formula->text()); });
+    }
+    return version;
+  }
+
+  void readOperator(const Json &entry) {
+    std::vector<OperatorVersion> versions;
+    for (const Json &version :
+         entry.find("versions") ? entry["versions"].elements() : std::vector{entry})
+      versions.push_back(readVersion(version));
+    if (versions.empty())
+      entry.fail("an operator needs a version");
+    std::ranges::sort(versions, {}, &OperatorVersion::since);
+    std::string name = dialect.canonicalName(identifier(entry["name"]));
+    if (!dialect.operators.contains(name) || versions.back().hasMeaning())
+      dialect.operators[name] = std::move(versions);
+    for (const Json &alias : entry.elementsOf("aliases"))
+      dialect.aliases[alias.text()] = name;
+  }
+
+  DialectDefinition &dialect;
+};
 
 } // namespace
-
-std::string_view attributeTypeName(AttributeType type) {
-  return kAttributeTypeNames[static_cast<size_t>(type)];
-}
 
 const AttributeDefinition *OperatorVersion::findAttribute(std::string_view name) const {
   auto found = std::ranges::find(attributes, name, &AttributeDefinition::name);
   return found == attributes.end() ? nullptr : &*found;
 }
 
+void DialectDefinition::extend(const Json &root) { DefinitionsReader(*this).read(root); }
+
+std::string DialectDefinition::canonicalName(std::string_view op) const {
+  if (op.starts_with(operatorPrefix))
+    op.remove_prefix(operatorPrefix.size());
+  auto alias = aliases.find(op);
+  return alias == aliases.end() ? std::string(op) : alias->second;
+}
+
 const OperatorVersion *DialectDefinition::find(std::string_view op, int64_t version) const {
   const OperatorVersion *newest = nullptr;
-  if (auto found = operators.find(op); found != operators.end())
+  if (auto found = operators.find(canonicalName(op)); found != operators.end())
     for (const OperatorVersion &candidate : found->second)
       newest = candidate.since <= version ? &candidate : newest;
   return newest;
 }
 
-DialectDefinition parseDefinitions(std::string_view text) {
-  std::string place;
-  try {
-    json root = json::parse(text);
-    if (root.at("format_version") != kDefinitionsFormatVersion)
-      fail("format_version is {}, and this release reads {}", root["format_version"].dump(),
-           kDefinitionsFormatVersion);
-    DialectDefinition dialect{root.at("dialect"), root.at("oldest_version"),
-                              root.at("newest_version")};
-    for (const json &op : root.at("operators")) {
-      auto name = op.at("name").get<std::string>();
-      place = fmt::format("operator '{}': ", name);
-      std::vector<OperatorVersion> &versions = dialect.operators[name];
-      for (const json &version : op.at("versions"))
-        versions.push_back(parseVersion(version));
-      std::ranges::sort(versions, {}, &OperatorVersion::since);
-    }
-    return dialect;
-  } catch (const std::exception &error) {
-    fail("{}{}", place, error.what());
-  }
+const OperatorVersion &DialectDefinition::get(std::string_view op, int64_t version) const {
+  if (const OperatorVersion *found = find(op, version))
+    return *found;
+  if (auto later = operators.find(canonicalName(op)); later != operators.end())
+    fail("opset {} has no such operator: {} came with opset {}", version, op,
+         later->second[0].since);
+  auto names = llvm::make_first_range(operators);
+  std::string hint = didYouMean(canonicalName(op), {names.begin(), names.end()});
+  fail("the dialect '{}' has no operator '{}'{} To define it, use --definitions", name, op,
+       hint.empty() ? "." : hint);
 }
 
 } // namespace opweave

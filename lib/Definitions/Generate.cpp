@@ -4,28 +4,36 @@
 
 #include "opweave/Support/Error.h"
 
-#include <array>
-
 namespace opweave {
 namespace {
 
-/// In the order of `AttributeType`.
-constexpr std::array<std::string_view, 8> kOdsAttributes{
-    "I64Attr",           "F64Attr",      "StrAttr",      "DenseI64ArrayAttr",
-    "DenseF64ArrayAttr", "StrArrayAttr", "ElementsAttr", "UnitAttr"};
+std::string_view odsType(const AttributeDefinition &attribute, const DialectDefinition &dialect) {
+  static const std::map<std::string, std::string_view> kTypes{
+      {"int", "I64Attr"},         {"int[]", "DenseI64ArrayAttr"},
+      {"uint", "I64Attr"},        {"uint[]", "DenseI64ArrayAttr"},
+      {"float", "F64Attr"},       {"float[]", "DenseF64ArrayAttr"},
+      {"string", "StrAttr"},      {"bool", "BoolAttr"},
+      {"tensor", "ElementsAttr"}, {"opaque", "UnitAttr"}};
+  if (auto found = kTypes.find(attribute.typeText()); found != kTypes.end())
+    return found->second;
+  auto enumeration = dialect.enums.find(attribute.type);
+  if (attribute.isList || (enumeration != dialect.enums.end() && enumeration->second.isFlags))
+    return "ArrayAttr";
+  return enumeration == dialect.enums.end() ? "DictionaryAttr" : "CaseAttr";
+}
 
-std::string generateOp(const std::string &name, const std::vector<OperatorVersion> &versions) {
+std::string generateOp(const std::string &name, const DialectDefinition &dialect) {
   std::map<std::string, std::string_view> attributes;
-  for (const OperatorVersion &version : versions)
+  for (const OperatorVersion &version : dialect.operators.at(name))
     for (const AttributeDefinition &attribute : version.attributes) {
-      std::string_view ods = kOdsAttributes[static_cast<size_t>(attribute.type)];
+      std::string_view ods = odsType(attribute, dialect);
       std::string_view &merged = attributes.try_emplace(attribute.name, ods).first->second;
       merged = merged == ods ? ods : "AnyAttr";
     }
   std::string arguments;
   for (const auto &[attribute, ods] : attributes)
     arguments += fmt::format(", OptionalAttr<{}>:${}", ods, attribute);
-  return fmt::format("def {0}Op : FrontOp<Generated_Dialect, \"{0}\", (ins{1})>;\n", name,
+  return fmt::format("def Front_{0}Op : FrontOp<Generated_Dialect, \"{0}\", (ins{1})>;\n", name,
                      arguments.empty() ? "" : arguments.substr(1));
 }
 
@@ -36,7 +44,7 @@ std::string generateOds(const DialectDefinition &dialect) {
                                 "def Generated_Dialect : FrontDialect<\"{}\">;\n",
                                 dialect.name);
   for (const auto &[name, versions] : dialect.operators)
-    ods += generateOp(name, versions);
+    ods += generateOp(name, dialect);
   return ods;
 }
 
@@ -55,7 +63,7 @@ void GeneratedDialect::initialize() {{
 #define GET_OP_LIST
 #include "{0}.op-defs.inc"
       >();
-  addInterface<front::Definitions>(R"json({1})json");
+  addInterface<front::Definitions>(Json::parse(R"json({1})json"));
 }}
 
 void registerDialect(mlir::DialectRegistry &registry) {{ registry.insert<GeneratedDialect>(); }}

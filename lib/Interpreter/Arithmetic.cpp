@@ -1,4 +1,4 @@
-// Elementwise functions and reductions, on doubles and on 64-bit integers.
+// Elementwise functions, reductions and sequential ops, on doubles and on 64-bit integers.
 #include "Evaluate.h"
 #include "opweave/Dialect/Functions.h"
 
@@ -30,7 +30,7 @@ T applyCommon(Function function, T a, T b) {
   }
 }
 
-double apply(Function function, double a, double b, bool /*isSigned*/) {
+double apply(Function function, double a, double b, ElementType) {
   switch (function) {
   case Add:
     return a + b;
@@ -62,6 +62,8 @@ double apply(Function function, double a, double b, bool /*isSigned*/) {
     return std::sin(a);
   case Cos:
     return std::cos(a);
+  case Atan:
+    return std::atan(a);
   case Floor:
     return std::floor(a);
   case Ceil:
@@ -73,10 +75,10 @@ double apply(Function function, double a, double b, bool /*isSigned*/) {
   }
 }
 
-int64_t apply(Function function, int64_t a, int64_t b, bool isSigned) {
+int64_t apply(Function function, int64_t a, int64_t b, ElementType type) {
   // 128 bits hold every result, signed or not, and narrowing wraps it.
   auto widen = [&](int64_t value) {
-    return isSigned ? __int128{value} : __int128{static_cast<uint64_t>(value)};
+    return type.isSigned() ? __int128{value} : __int128{static_cast<uint64_t>(value)};
   };
   __int128 x = widen(a), y = widen(b);
   switch (function) {
@@ -100,6 +102,12 @@ int64_t apply(Function function, int64_t a, int64_t b, bool isSigned) {
     return a | b;
   case Xor:
     return a ^ b;
+  case ShiftLeft:
+    return static_cast<int64_t>(x << std::min<uint64_t>(b, 64));
+  case ShiftRight:
+    return static_cast<int64_t>(x >> std::min<uint64_t>(b, 64));
+  case BitCount:
+    return std::popcount(static_cast<uint64_t>(a) << (64 - 8 * type.bytes));
   default:
     return static_cast<int64_t>(applyCommon(function, x, y));
   }
@@ -108,7 +116,7 @@ int64_t apply(Function function, int64_t a, int64_t b, bool isSigned) {
 template <typename T>
 void map(Function function, Operands operands, HostTensor &result) {
   std::array<std::vector<T>, 3> values;
-  bool isSigned = operands.back().type().isSigned();
+  ElementType type = operands.back().type();
   for (int64_t first = 0; first < result.size(); first += kChunk) {
     int64_t count = std::min(kChunk, result.size() - first);
     for (size_t i = 0; i < operands.size(); ++i) {
@@ -118,7 +126,7 @@ void map(Function function, Operands operands, HostTensor &result) {
     std::vector<T> &a = values[0], &b = values[operands.size() - 1];
     for (int64_t i = 0; i < count; ++i)
       a[i] = function == Select ? (a[i] != 0 ? values[1][i] : b[i])
-                                : apply(function, a[i], b[i], isSigned);
+                                : apply(function, a[i], b[i], type);
     result.write<T>(first, a);
   }
 }
@@ -138,7 +146,7 @@ void cast(const HostTensor &input, HostTensor &result) {
       std::transform(from, from + input.size(), reinterpret_cast<To *>(result.data()), [&](From x) {
         if (result.type().isBool())
           return static_cast<To>(x != 0);
-        if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>)
+        if constexpr (!std::is_integral_v<From> && std::is_integral_v<To>)
           return static_cast<To>(truncate(x, !std::is_same_v<To, uint64_t>));
         else
           return static_cast<To>(x);
@@ -148,19 +156,82 @@ void cast(const HostTensor &input, HostTensor &result) {
 }
 
 template <typename T>
-void reduce(Function function, const HostTensor &input, HostTensor &result) {
-  // Which result each input element goes to: the result's positions, broadcast.
+void reduce(weave::ReduceOp op, Operands operands, HostTensor &result) {
+  const HostTensor &input = operands[0];
+  // For each input element, the position that a walk with these strides has there.
+  auto positions = [&](const std::vector<int64_t> &strides, int64_t count) {
+    HostTensor spread(kInt64, input.shape());
+    copyStrided(input.shape(), HostTensor::of(kInt64, {count}, identityOrder(count)), {0, strides},
+                spread, {0, rowMajorStrides(input.shape())});
+    return spread.values<int64_t>();
+  };
   std::vector<int64_t> strides = rowMajorStrides(result.shape());
-  for (size_t axis = 0; axis < strides.size(); ++axis)
-    strides[axis] *= result.shape()[axis] != 1;
-  HostTensor targets(kInt64, input.shape());
-  copyStrided(input.shape(), HostTensor::of(kInt64, result.shape(), identityOrder(result.size())),
-              {0, strides}, targets, {0, rowMajorStrides(input.shape())});
+  for (int64_t axis : op.getAxes())
+    strides[axis] = 0;
+  std::vector<int64_t> targets = positions(strides, result.size());
+  std::vector<bool> counts(input.size(), true);
+  for (auto [axis, limit] : llvm::zip(op.getAxes(), operands.subspan(1))) {
+    std::vector<int64_t> alongAxis(strides.size()), limits = limit.template values<int64_t>();
+    alongAxis[axis] = 1;
+    for (auto [i, position] : llvm::enumerate(positions(alongAxis, input.shape()[axis])))
+      counts[i] = counts[i] && position < limits[targets[i]];
+  }
 
+  Function function = op.getFunction();
   std::vector<T> totals(result.size(), weave::identityOf(function, input.type()).values<T>()[0]);
-  for (auto [value, target] : llvm::zip(input.values<T>(), targets.values<int64_t>()))
-    totals[target] = apply(function, totals[target], value, input.type().isSigned());
+  for (auto [i, value] : llvm::enumerate(input.values<T>()))
+    if (counts[i])
+      totals[targets[i]] = apply(function, totals[targets[i]], value, input.type());
   result.write<T>(0, totals);
+}
+
+/// Calls `visit` with each line along axis 1 of `input`, and stores the line that it returns.
+template <typename T, typename Visit>
+void forEachLine(const HostTensor &input, HostTensor &result, Visit &&visit) {
+  int64_t length = input.shape()[1], resultLength = result.shape()[1], inner = input.shape()[2];
+  std::vector<T> from = input.values<T>(), to(result.size()), line(length);
+  for (int64_t i = 0; i < input.shape()[0] * inner; ++i) {
+    for (int64_t j = 0; j < length; ++j)
+      line[j] = from[(i / inner * length + j) * inner + i % inner];
+    std::vector<T> done = visit(line, i / inner, i % inner);
+    for (int64_t j = 0; j < resultLength; ++j)
+      to[(i / inner * resultLength + j) * inner + i % inner] = done[j];
+  }
+  result.write<T>(0, to);
+}
+
+template <typename T>
+void sequential(mlir::Operation *op, Operands operands, HostTensor &result) {
+  ElementType type = operands[0].type();
+  if (auto scan = llvm::dyn_cast<weave::ScanOp>(op))
+    return forEachLine<T>(operands[0], result, [&](std::vector<T> line, int64_t, int64_t) {
+      T total = weave::identityOf(scan.getFunction(), type).values<T>()[0];
+      for (size_t step = 0; step < line.size(); ++step) {
+        T &value = line[scan.getReverse() ? line.size() - 1 - step : step];
+        T before = std::exchange(total, apply(scan.getFunction(), total, value, type));
+        value = scan.getExclusive() ? before : total;
+      }
+      return line;
+    });
+  if (auto scatter = llvm::dyn_cast<weave::ScatterOp>(op)) {
+    std::vector<int64_t> indices = operands[1].values<int64_t>();
+    std::vector<T> updates = operands[2].values<T>();
+    return forEachLine<T>(operands[0], result, [&](std::vector<T> line, int64_t i, int64_t k) {
+      for (auto [j, at] : llvm::enumerate(indices)) {
+        T update = updates[(i * indices.size() + j) * result.shape()[2] + k];
+        if (at >= 0 && at < std::ssize(line))
+          line[at] = scatter.getAdds() ? apply(Add, line[at], update, type) : update;
+      }
+      return line;
+    });
+  }
+  forEachLine<T>(operands[0], result, [&](const std::vector<T> &line, int64_t, int64_t) {
+    std::vector<int64_t> order = identityOrder(std::ssize(line));
+    std::ranges::sort(order, [&](int64_t a, int64_t b) {
+      return line[a] == line[b] ? a < b : apply(Less, line[b], line[a], type) != 0;
+    });
+    return std::vector<T>(order.begin(), order.end());
+  });
 }
 
 } // namespace
@@ -168,17 +239,20 @@ void reduce(Function function, const HostTensor &input, HostTensor &result) {
 void evaluateElementwise(Function function, Operands operands, HostTensor &result) {
   if (function == Cast)
     cast(operands[0], result);
+  else if (function == Bitcast)
+    std::copy_n(operands[0].data(), result.byteCount(), result.data());
   else if (operands.back().type().isFloat())
     map<double>(function, operands, result);
   else
     map<int64_t>(function, operands, result);
 }
 
-void evaluateReduce(Function function, const HostTensor &input, HostTensor &result) {
-  if (input.type().isFloat())
-    reduce<double>(function, input, result);
-  else
-    reduce<int64_t>(function, input, result);
+void evaluateReduce(weave::ReduceOp op, Operands operands, HostTensor &result) {
+  (operands[0].type().isFloat() ? reduce<double> : reduce<int64_t>)(op, operands, result);
+}
+
+void evaluateSequential(mlir::Operation *op, Operands operands, HostTensor &result) {
+  (operands[0].type().isFloat() ? sequential<double> : sequential<int64_t>)(op, operands, result);
 }
 
 } // namespace opweave::interpreter

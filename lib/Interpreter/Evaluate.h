@@ -9,7 +9,8 @@ namespace opweave::interpreter {
 using Operands = std::span<const HostTensor>;
 
 void evaluateElementwise(weave::Function function, Operands operands, HostTensor &result);
-void evaluateReduce(weave::Function function, const HostTensor &input, HostTensor &result);
+void evaluateReduce(weave::ReduceOp op, Operands operands, HostTensor &result);
+void evaluateSequential(mlir::Operation *op, Operands operands, HostTensor &result);
 
 /// Not for reshapes, whose reads are not linear.
 void evaluateMovement(mlir::Operation *op, Operands operands, const SymbolValues &symbols,
@@ -18,7 +19,8 @@ void evaluateGather(int64_t axis, const HostTensor &input, const HostTensor &ind
                     HostTensor &result);
 void unpack(const HostTensor &stored, const Layout &layout, HostTensor &result);
 
-void evaluateMatmul(const HostTensor &input, const HostTensor &weights, HostTensor &result);
+void evaluateMatmul(bool isPaired, const HostTensor &input, const HostTensor &weights,
+                    HostTensor &result);
 void evaluateConv(weave::ConvOp op, const HostTensor &input, const HostTensor &weights,
                   const SymbolValues &symbols, HostTensor &result);
 

@@ -93,11 +93,12 @@ private:
         .Case([&](IotaOp) { result.write<int64_t>(0, identityOrder(result.size())); })
         .Case([&](DimOp d) { result.write<int64_t>(0, {{evaluate(d.getValue(), symbols)}}); })
         .Case([&](ElementwiseOp e) { evaluateElementwise(e.getFunction(), operands, result); })
-        .Case([&](ReduceOp r) { evaluateReduce(r.getFunction(), operands[0], result); })
+        .Case([&](ReduceOp r) { evaluateReduce(r, operands, result); })
+        .Case<ScatterOp, ScanOp, SortOp>([&](auto) { evaluateSequential(op, operands, result); })
         .Case([&](GatherOp g) {
           evaluateGather(static_cast<int64_t>(g.getAxis()), operands[0], operands[1], result);
         })
-        .Case([&](MatmulOp) { evaluateMatmul(operands[0], operands[1], result); })
+        .Case([&](MatmulOp) { evaluateMatmul(isPaired(op), operands[0], operands[1], result); })
         .Case([&](ConvOp c) { evaluateConv(c, operands[0], operands[1], symbols, result); })
         .Default([&](mlir::Operation *) { evaluateMovement(op, operands, symbols, result); });
     return result;

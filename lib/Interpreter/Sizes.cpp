@@ -1,6 +1,6 @@
 // Evaluates a model's shape arithmetic symbolically, one element at a time.
 #include "Evaluate.h"
-#include "opweave/Dialect/Constants.h"
+#include "opweave/Dialect/Functions.h"
 #include "opweave/Interpreter/Interpreter.h"
 
 namespace opweave {
@@ -108,8 +108,8 @@ private:
 
   std::optional<Dim> computeReduce(ReduceOp op) {
     const Shape &shape = shapeOf(op.getInput());
-    if (shape.size() != 1 || op.getAxes().empty() || !shape[0].isConstant() ||
-        shape[0].constant() > kMaxElements)
+    if (shape.size() != 1 || op.getAxes().empty() || !op.getLimits().empty() ||
+        !shape[0].isConstant() || shape[0].constant() > kMaxElements)
       return std::nullopt;
     std::optional<Dim> total;
     for (int64_t i = 0; i < shape[0].constant() && (i == 0 || total); ++i) {
@@ -129,6 +129,8 @@ private:
     }
     ElementType type = op.getType().getElement();
     if (!type.isBool() && (!type.isSigned() || type.bytes < 4))
+      return std::nullopt;
+    if (type.isInteger() && infoOf(op.getFunction()).domain == FunctionInfo::Domain::Bits)
       return std::nullopt;
     if (op.getFunction() != Function::Cast)
       return applyToSizes(op.getFunction(), operands);

@@ -1,5 +1,4 @@
 // Operators that pick, join or surround elements.
-#include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Operators/Library.h"
 #include "opweave/Support/Error.h"
 
@@ -18,7 +17,10 @@ Dim clampPosition(const Dim &position, const Dim &size, const Dim &low, const Di
   return min(max(position + size * isNegative, low), high);
 }
 
+} // namespace
+
 Tensor take(Tensor x, int64_t axis, const Dim &start, const Dim &count, int64_t step) {
+  axis = x.axis(axis);
   Shape starts(x.rank()), shape = x.shape();
   std::vector<int64_t> steps(x.rank(), 1);
   starts[axis] = start;
@@ -27,7 +29,26 @@ Tensor take(Tensor x, int64_t axis, const Dim &start, const Dim &count, int64_t 
   return x.graph().create<weave::SliceOp>(x.type().withShape(shape), x.value(), starts, steps);
 }
 
-} // namespace
+Tensor flip(Tensor x, int64_t axis) { return take(x, axis, x.size(axis) - 1, x.size(axis), -1); }
+
+Tensor padAxis(Tensor x, int64_t axis, const Dim &before, const Dim &after) {
+  if (isNonNegative(0 - before) && isNonNegative(0 - after))
+    return take(x, axis, 0 - before, before + x.size(axis) + after);
+  Shape leading(x.rank()), trailing(x.rank());
+  leading[x.axis(axis)] = before;
+  trailing[x.axis(axis)] = after;
+  return pad(x, leading, trailing, x.like(0));
+}
+
+Tensor dilate(Tensor x, int64_t axis, int64_t factor) {
+  if (factor == 1)
+    return x;
+  axis = x.axis(axis);
+  Shape shape = x.shape();
+  shape[axis] = shape[axis] * factor;
+  Tensor spread = reshape(padAxis(unsqueeze(x, {axis + 1}), axis + 1, 0, factor - 1), shape);
+  return take(spread, axis, 0, max(shape[axis] - factor + 1, 0));
+}
 
 Tensor slice(Tensor x, int64_t axis, const Dim &start, const Dim &end, int64_t step) {
   if (step == 0)
@@ -70,24 +91,6 @@ Tensor concat(std::span<const Tensor> parts, int64_t axis) {
   return first.graph().create<weave::ConcatOp>(first.type(), values, axis);
 }
 
-Tensor gather(Tensor x, Tensor indices, int64_t axis) {
-  axis = x.axis(axis);
-  Dim size = x.size(axis);
-  if (indices.rank() == 0)
-    if (std::optional<HostTensor> constant = evaluateConstant(indices.value())) {
-      Dim position = constant->values<int64_t>()[0];
-      std::string message =
-          fmt::format("index {} is out of range for a size of {}", position.str(), size.str());
-      x.graph().require(size + position, message);
-      x.graph().require(size - 1 - position, message);
-      return squeeze(take(x, axis, position.constant() < 0 ? size + position : position, 1, 1),
-                     {axis});
-    }
-  indices = cast(indices, kInt64);
-  indices = where(indices < 0, indices + indices.likeSize(size), indices);
-  return x.graph().create<weave::GatherOp>(x.type(), x.value(), indices.value(), axis);
-}
-
 Tensor pad(Tensor x, const Shape &before, const Shape &after, Tensor fill) {
   return x.graph().create<weave::PadOp>(x.type(), x.value(), reshape(fill, {}).value(), before,
                                         after);
@@ -107,9 +110,12 @@ Tensor pad(Tensor x, const Shape &before, const Shape &after, PadMode mode) {
       positions = minimum(maximum(positions, 0), last);
     else if (mode == PadMode::Wrap)
       positions = floorMod(positions, last + 1);
-    else
+    else if (mode == PadMode::Reflect)
       positions = last - abs(abs(positions) % (last * 2) - last);
-    x = gather(x, positions, axis);
+    else
+      positions =
+          minimum(floorMod(positions, last * 2 + 2), floorMod(-1 - positions, last * 2 + 2));
+    x = gatherAt(x, positions, axis);
   }
   return x;
 }

@@ -4,15 +4,6 @@
 #include <numbers>
 
 namespace opweave::ops {
-namespace {
-
-/// log(1 + x), with the rounding of that sum divided out.
-Tensor log1p(Tensor x) {
-  Tensor sum = 1 + x;
-  return where(equal(sum, 1), x, log(sum) * x / (sum - 1));
-}
-
-} // namespace
 
 Tensor isNan(Tensor x) { return !equal(x, x); }
 
@@ -20,6 +11,20 @@ Tensor sign(Tensor x) {
   Tensor positive = where(0 < x, x.like(1), x);
   return x.element().kind == ElementType::Kind::Unsigned ? positive
                                                          : where(x < 0, x.like(-1), positive);
+}
+
+Tensor isInfinite(Tensor x, bool positive, bool negative) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  return (equal(x, kInfinity) & positive) | (equal(x, -kInfinity) & negative);
+}
+
+Tensor clamp(Tensor x, Tensor low, Tensor high) { return minimum(maximum(x, low), high); }
+
+Tensor truncate(Tensor x) { return where(x < 0, ceil(x), floor(x)); }
+
+Tensor roundAwayFromZero(Tensor x) {
+  Tensor whole = truncate(x);
+  return where(0.5 <= abs(x - whole), whole + sign(x), whole);
 }
 
 Tensor power(Tensor base, Tensor exponent) {
@@ -48,13 +53,19 @@ Tensor leakyRelu(Tensor x, Tensor slope) { return where(x < 0, x * slope, x); }
 
 Tensor sigmoid(Tensor x) { return 1 / (1 + exp(-x)); }
 
-Tensor hardSigmoid(Tensor x, double slope, double offset) {
-  return minimum(maximum(x * slope + offset, 0), 1);
+Tensor hardSigmoid(Tensor x, Tensor slope, Tensor offset) {
+  return clamp(x * slope + offset, x.like(0), x.like(1));
 }
 
-Tensor elu(Tensor x, double alpha) { return where(x < 0, alpha * (exp(x) - 1), x); }
+Tensor elu(Tensor x, Tensor alpha) { return where(x < 0, alpha * expm1(x), x); }
 
-Tensor softplus(Tensor x) { return relu(x) + log1p(exp(-abs(x))); }
+// Written with selects, so that its gradient at 0 is that of either side.
+Tensor softplus(Tensor x) {
+  Tensor isPositive = 0 < x, rest = log1p(exp(where(isPositive, -x, x)));
+  return where(isPositive, x + rest, rest);
+}
+
+Tensor softsign(Tensor x) { return x / (1 + abs(x)); }
 
 Tensor gelu(Tensor x) { return 0.5 * x * (1 + erf(x * (1 / std::numbers::sqrt2))); }
 

@@ -7,7 +7,7 @@
 namespace opweave::ops {
 namespace {
 
-Shape withRank(Shape shape, size_t rank) {
+Shape paddedToRank(Shape shape, size_t rank) {
   shape.insert(shape.begin(), rank - shape.size(), 1);
   return shape;
 }
@@ -39,7 +39,7 @@ void checkImage(Tensor x, int64_t block) {
 Shape broadcastShapes(const Shape &lhs, const Shape &rhs) {
   size_t rank = std::max(lhs.size(), rhs.size());
   Shape shape;
-  for (auto [a, b] : llvm::zip(withRank(lhs, rank), withRank(rhs, rank))) {
+  for (auto [a, b] : llvm::zip(paddedToRank(lhs, rank), paddedToRank(rhs, rank))) {
     if (isCapped(a, b) || isCapped(b, a))
       shape.push_back(isCapped(a, b) ? b : a);
     else
@@ -54,7 +54,7 @@ Tensor broadcastTo(Tensor x, const Shape &shape) {
   std::string message = fmt::format("{} must broadcast to {}", str(x.shape()), str(shape));
   if (x.shape().size() > shape.size())
     throw Error(message);
-  x = reshape(x, withRank(x.shape(), shape.size()));
+  x = reshape(x, paddedToRank(x.shape(), shape.size()));
   Shape uncapped = x.shape();
   for (auto [from, to] : llvm::zip(uncapped, shape)) {
     if (isCapped(from, to))
@@ -121,6 +121,24 @@ Tensor alongAxis(Tensor vector, int64_t axis, int64_t rank) {
 
 Tensor transpose(Tensor x, const Axes &order) {
   return x.graph().create<weave::TransposeOp>(x.type(), x.value(), order);
+}
+
+Tensor transposeMatrices(Tensor x) {
+  Axes order = identityOrder(x.rank());
+  std::swap(order[x.axis(-1)], order[x.axis(-2)]);
+  return transpose(x, order);
+}
+
+Tensor aroundAxis(Tensor x, int64_t axis) {
+  std::span<const Dim> shape = x.shape();
+  axis = x.axis(axis);
+  return reshape(x, {product(shape.first(axis)), shape[axis], product(shape.subspan(axis + 1))});
+}
+
+Tensor materialize(Tensor x) { return x.graph().create<weave::ReorderOp>(x.type(), x.value()); }
+
+Tensor positionsAlong(Tensor x, int64_t axis) {
+  return alongAxis(x.graph().iota(x.size(axis)), axis, x.rank());
 }
 
 Tensor tile(Tensor x, const Shape &repeats) {

@@ -13,7 +13,7 @@ int64_t normalizeAxis(int64_t axis, int64_t rank) {
 int64_t Tensor::axis(int64_t axis) const { return normalizeAxis(axis, rank()); }
 
 Tensor Tensor::like(double number) const {
-  return owner->constant(HostTensor::of<double>(element(), {}, {number}));
+  return owner->constant(HostTensor::scalar(element(), number));
 }
 
 Tensor Tensor::likeSize(const Dim &size) const { return cast(owner->size(size), element()); }
@@ -82,6 +82,13 @@ Tensor cast(Tensor x, ElementType type) {
     return x;
   auto hint = weave::TensorType::of(x.type().getContext(), x.shape(), type);
   return x.graph().create<weave::ElementwiseOp>(hint, weave::Function::Cast, x.value());
+}
+
+Tensor bitcast(Tensor x, ElementType type) {
+  if (x.element() == type)
+    return x;
+  auto hint = weave::TensorType::of(x.type().getContext(), x.shape(), type);
+  return x.graph().create<weave::ElementwiseOp>(hint, weave::Function::Bitcast, x.value());
 }
 
 } // namespace opweave::ops

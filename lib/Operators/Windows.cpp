@@ -21,11 +21,9 @@ Tensor pool(Function function, Tensor x, const Window &window, Tensor fill) {
                     ceilDiv(start, window.strides[i]));
     overhang[i] = (count - 1) * window.strides[i] + spanOf(window, i) - whole;
   }
-  Tensor padded =
-      padSpatial(padSpatial(x, window.before, window.after, fill), Shape(overhang.size()), overhang,
-                 x.graph().constant(weave::identityOf(function, x.element())));
-  Tensor windows = x.graph().create<weave::WindowOp>(x.type(), padded.value(), window.sizes,
-                                                     window.strides, window.dilations);
+  Window beyond{window.sizes, window.strides, window.dilations, Shape(overhang.size()), overhang};
+  Tensor windows = windowsOf(padSpatial(x, window.before, window.after, fill), beyond,
+                             x.graph().constant(weave::identityOf(function, x.element())));
   Axes taps = axesFrom(x.rank(), windows.rank());
   return squeeze(reduce(function, windows, taps), taps);
 }
@@ -61,7 +59,7 @@ Tensor padSpatial(Tensor x, Shape before, Shape after, Tensor fill) {
   return pad(x, before, after, fill);
 }
 
-Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window) {
+Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window, bool isPaired) {
   window.check(x);
   Shape filter = weights.shape(), shape = x.shape();
   if (groups < 1 || mod(filter[0], groups) != 0)
@@ -72,7 +70,79 @@ Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window) {
     shape[1] = filter[0] * filter[2];
   return x.graph().create<weave::ConvOp>(x.type(), conform(x, shape).value(),
                                          reshape(weights, filter).value(), window.strides,
-                                         window.dilations, window.before, window.after);
+                                         window.dilations, window.before, window.after, isPaired);
+}
+
+// Each phase of the output, its position modulo the stride, is a plain convolution with every
+// stride-th tap. One convolution computes all phases as channels, so no zeros are multiplied.
+Tensor convTransposed(Tensor x, Tensor weights, int64_t groups, const Window &window,
+                      const Shape &sizes) {
+  window.check(x);
+  int64_t axes = x.rank() - 2;
+  if (groups < 1 || mod(weights.size(0), groups) != 0 || std::ssize(sizes) != axes)
+    fail("the weights {} do not fit {} group(s) and the result's rank", str(weights.shape()),
+         groups);
+  Dim inputs = floorDiv(weights.size(0), groups), channels = weights.size(1) * groups;
+  Shape split{groups, inputs, weights.size(1)}, phases, filter{channels, inputs};
+  Window plain{{}, Axes(axes, 1), Axes(axes, 1)};
+  Axes byPhase{0, 2}, interleaved{0, 1};
+  for (int64_t i = 0; i < axes; ++i) {
+    int64_t stride = window.strides[i], taps = ceilDiv(spanOf(window, i), stride).constant();
+    weights = dilate(weights, 2 + i, window.dilations[i]);
+    weights = padAxis(weights, 2 + i, 0, taps * stride - spanOf(window, i));
+    split.insert(split.end(), {taps, stride});
+    phases.emplace_back(stride);
+    filter.emplace_back(taps);
+    plain.sizes.push_back(taps);
+    // Only the positions that reach the result are computed.
+    Dim first = floorDiv(window.before[i], stride),
+        end = ceilDiv(window.before[i] + sizes[i], stride);
+    plain.before.push_back(taps - 1 - first);
+    plain.after.push_back(end - x.size(2 + i));
+    byPhase.push_back(4 + 2 * i);
+    interleaved.insert(interleaved.end(), {2 + axes + i, 2 + i});
+  }
+  weights = reshape(weights, split);
+  byPhase.push_back(1);
+  for (int64_t i = 0; i < axes; ++i) {
+    weights = flip(weights, 3 + 2 * i);
+    byPhase.push_back(3 + 2 * i);
+  }
+  filter[0] = channels * product(phases);
+  Tensor y = conv(x, reshape(transpose(weights, byPhase), filter), groups, plain);
+
+  Shape separate{x.size(0), channels}, joined = separate;
+  llvm::append_range(separate, phases);
+  for (int64_t i = 0; i < axes; ++i) {
+    separate.push_back(y.size(2 + i));
+    joined.push_back(y.size(2 + i) * phases[i]);
+  }
+  y = reshape(transpose(reshape(y, separate), interleaved), joined);
+  for (int64_t i = 0; i < axes; ++i)
+    y = take(y, 2 + i, mod(window.before[i], phases[i]), sizes[i]);
+  return y;
+}
+
+Tensor windowsOf(Tensor x, const Window &window, Tensor fill) {
+  window.check(x);
+  return x.graph().create<weave::WindowOp>(x.type(),
+                                           padSpatial(x, window.before, window.after, fill).value(),
+                                           window.sizes, window.strides, window.dilations);
+}
+
+Tensor sumPool(Tensor x, const Window &window) {
+  window.check(x);
+  return pool(Function::Add, x, window, x.like(0));
+}
+
+Tensor maxPoolPositions(Tensor x, const Window &window) {
+  Tensor values =
+      windowsOf(x, window, x.graph().constant(weave::identityOf(Function::Max, x.element())));
+  Tensor all = positionsWithin(x, axesFrom(0, x.rank())), none = all.likeSize(product(x.shape()));
+  Axes taps = axesFrom(x.rank(), values.rank());
+  Tensor isLargest = equal(values, reduce(Function::Max, values, taps)) | isNan(values);
+  return squeeze(reduce(Function::Min, where(isLargest, windowsOf(all, window, none), none), taps),
+                 taps);
 }
 
 Tensor maxPool(Tensor x, const Window &window) {
@@ -86,7 +156,7 @@ Tensor averagePool(Tensor x, const Window &window, bool countsPadding) {
   Shape image = x.shape();
   image[0] = image[1] = 1;
   Tensor counts = pool(Function::Add, broadcastTo(x.like(1), image), window, x.like(countsPadding));
-  return pool(Function::Add, x, window, x.like(0)) / counts;
+  return sumPool(x, window) / counts;
 }
 
 } // namespace opweave::ops

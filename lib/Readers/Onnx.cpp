@@ -1,10 +1,6 @@
-#include "opweave/Readers/Onnx.h"
-
+#include "Formats.h"
 #include "OnnxFile.h"
 #include "opweave/Dialect/Constants.h"
-#include "opweave/Dialect/Front.h"
-#include "opweave/Dialect/Model.h"
-#include "opweave/Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -13,7 +9,7 @@ namespace {
 
 namespace proto = ::onnx;
 
-bool isStandardDomain(const std::string &domain) { return domain.empty() || domain == "ai.onnx"; }
+std::string domainOf(const std::string &domain) { return domain.empty() ? "ai.onnx" : domain; }
 
 DeclaredInput declare(const proto::ValueInfoProto &input) {
   if (!input.type().has_tensor_type())
@@ -32,178 +28,136 @@ DeclaredInput declare(const proto::ValueInfoProto &input) {
 
 class OnnxReader {
 public:
-  OnnxReader(mlir::MLIRContext &context, const std::string &path)
-      : builder(&context), model(parseOnnxFile(path)), graph(*model.mutable_graph()),
-        folder(std::filesystem::path(path).parent_path()),
-        definitions(*front::definitionsOf(context.getOrLoadDialect("onnx"))) {}
+  OnnxReader(ModelBuilder &model, llvm::StringRef bytes)
+      : model(model), builder(model.builder), file(parseOnnxFile(bytes)),
+        graph(*file.mutable_graph()), standard(front::findDialect(*builder.getContext(), "onnx")) {}
 
-  mlir::OwningOpRef<mlir::ModuleOp> read(const FixedSizes &fixed) {
-    readOpset();
-    mlir::Location nowhere = builder.getUnknownLoc();
-    mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(nowhere);
-    builder.setInsertionPointToEnd(module->getBody());
-    function =
-        mlir::func::FuncOp::create(builder, nowhere, "main", builder.getFunctionType({}, {}));
-    builder.setInsertionPointToEnd(function.addEntryBlock());
+  void read() {
+    readOpsets();
     for (proto::TensorProto &initializer : *graph.mutable_initializer())
       readInitializer(initializer);
-    readInputs(fixed);
-    for (int position : sortOnnxNodes(graph))
-      readNode(*graph.mutable_node(position));
-    readOutputs();
-    return module;
+    readInputs();
+    std::vector<front::Edges> edges;
+    for (const proto::NodeProto &node : graph.node())
+      edges.push_back({node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
+                       {node.input().begin(), node.input().end()},
+                       {node.output().begin(), node.output().end()}});
+    for (size_t position : front::sortNodes(edges))
+      readNode(*graph.mutable_node(static_cast<int>(position)), edges[position]);
+    for (const proto::ValueInfoProto &output : graph.output())
+      model.addOutput(output.name());
   }
 
 private:
-  void readOpset() {
-    for (const proto::OperatorSetIdProto &import : model.opset_import())
-      if (isStandardDomain(import.domain()))
-        opset = import.version();
-    if (opset != 0 && (opset < definitions.oldestVersion || opset > definitions.newestVersion))
+  void readOpsets() {
+    for (const proto::OperatorSetIdProto &import : file.opset_import())
+      opsets[domainOf(import.domain())] = import.version();
+    int64_t opset = opsets.lookup(standard.onnxDomain);
+    if (opset != 0 && (opset < standard.oldestVersion || opset > standard.newestVersion))
       fail("the model has opset {}, and opsets {} to {} are supported; export it with one of those",
-           opset, definitions.oldestVersion, definitions.newestVersion);
-  }
-
-  mlir::DictionaryAttr portAttributes(const std::string &name) {
-    return builder.getDictionaryAttr({{weave::kPortName, builder.getStringAttr(name)}});
-  }
-
-  mlir::Operation *createUnsupported(mlir::Location location, size_t results, const Error &why) {
-    llvm::SmallVector<mlir::Type> types(results, builder.getType<weave::UntypedType>());
-    return weave::UnsupportedOp::create(builder, location, types, mlir::ValueRange(), why.what());
+           opset, standard.oldestVersion, standard.newestVersion);
   }
 
   void readInitializer(proto::TensorProto &tensor) {
-    mlir::Location location = weave::nodeLocation(builder.getContext(), "weight", tensor.name());
     try {
-      values[tensor.name()] =
-          weave::createConstant(builder, location, takeOnnxTensor(tensor, folder));
+      model.addWeight(tensor.name(), takeOnnxTensor(tensor, model.folder));
     } catch (const Error &error) {
-      values[tensor.name()] = createUnsupported(location, 1, error)->getResult(0);
+      model.define(tensor.name(),
+                   model.addUnsupported(model.locate(weave::kWeight, tensor.name()), {}, 1, error)
+                       ->getResult(0));
     }
   }
 
-  void readInputs(const FixedSizes &fixed) {
+  void readInputs() {
     std::vector<DeclaredInput> inputs;
-    std::vector<int> typeCodes;
-    for (const proto::ValueInfoProto &input : graph.input())
-      if (values.try_emplace(input.name()).second) {
-        inputs.push_back(declare(input));
-        typeCodes.push_back(input.type().tensor_type().elem_type());
-      }
-    for (auto [i, shape] : llvm::enumerate(resolveInputShapes(inputs, fixed))) {
+    std::vector<ElementType> types;
+    for (const proto::ValueInfoProto &input : graph.input()) {
+      if (model.defines(input.name()))
+        continue;
+      inputs.push_back(declare(input));
       try {
-        auto type =
-            weave::TensorType::of(builder.getContext(), shape, onnxElementType(typeCodes[i]));
-        std::ignore =
-            function.insertArgument(i, type, portAttributes(inputs[i].name), function.getLoc());
+        types.push_back(onnxElementType(input.type().tensor_type().elem_type()));
       } catch (const Error &error) {
-        fail("input '{}': {}", inputs[i].name, error.what());
+        fail("input '{}': {}", input.name(), error.what());
       }
-      values[inputs[i].name] = function.getArgument(i);
     }
+    model.addInputs(inputs, types);
   }
 
-  mlir::Attribute readAttribute(proto::AttributeProto &attribute) {
-    auto from = [&](const AttributeValue &value) {
-      return front::toAttribute(builder.getContext(), value);
-    };
+  /// ONNX writes a bool as an integer, and an enum's value as a string.
+  mlir::Attribute readAttribute(proto::AttributeProto &attribute, const front::Operator &op) {
+    const AttributeDefinition *definition = op.definition->findAttribute(attribute.name());
+    std::string type = definition ? definition->type : "";
     switch (attribute.type()) {
     case proto::AttributeProto::INT:
-      return from(attribute.i());
+      if (type == "float")
+        return builder.getF64FloatAttr(static_cast<double>(attribute.i()));
+      return type == "bool" ? builder.getBoolAttr(attribute.i() != 0)
+                            : mlir::Attribute(builder.getI64IntegerAttr(attribute.i()));
     case proto::AttributeProto::FLOAT:
-      return from(double{attribute.f()});
+      return builder.getF64FloatAttr(attribute.f());
     case proto::AttributeProto::STRING:
-      return from(attribute.s());
+      return op.dialect->enums.contains(type)
+                 ? builder.getAttr<weave::CaseAttr>(attribute.s())
+                 : mlir::Attribute(builder.getStringAttr(attribute.s()));
     case proto::AttributeProto::INTS:
-      return from(std::vector<int64_t>(attribute.ints().begin(), attribute.ints().end()));
+      return builder.getDenseI64ArrayAttr(llvm::to_vector_of<int64_t>(attribute.ints()));
     case proto::AttributeProto::FLOATS:
-      return from(std::vector<double>(attribute.floats().begin(), attribute.floats().end()));
+      return builder.getDenseF64ArrayAttr(llvm::to_vector_of<double>(attribute.floats()));
     case proto::AttributeProto::STRINGS:
-      return from(std::vector(attribute.strings().begin(), attribute.strings().end()));
+      return builder.getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(attribute.strings()));
     case proto::AttributeProto::TENSOR:
       return weave::toAttribute(builder.getContext(),
-                                takeOnnxTensor(*attribute.mutable_t(), folder));
+                                takeOnnxTensor(*attribute.mutable_t(), model.folder));
     default:
       return builder.getUnitAttr();
     }
   }
 
-  mlir::Operation *createFrontOp(proto::NodeProto &node, mlir::Location location,
-                                 mlir::ValueRange operands) {
-    if (!isStandardDomain(node.domain()))
-      fail("operators of the domain '{}' are not supported", node.domain());
-    const OperatorVersion *definition = definitions.find(node.op_type(), opset);
-    if (!definition)
-      fail("ONNX has no such operator in opset {}", opset);
-    mlir::OperationState state(location, "onnx." + node.op_type());
-    state.addOperands(operands);
-    state.types.assign(node.output_size(), builder.getType<weave::UntypedType>());
-    for (proto::AttributeProto &attribute : *node.mutable_attribute()) {
-      if (attribute.name().empty())
-        fail("an attribute has no name");
-      state.attributes.set(attribute.name(), readAttribute(attribute));
-    }
-    front::checkNode(*definition, operands.getTypes(), node.output_size(), state.attributes);
-    state.addAttribute(front::kOpset, builder.getI64IntegerAttr(opset));
-    return builder.create(state);
+  front::Operator findOperator(const proto::NodeProto &node) {
+    std::string domain = domainOf(node.domain());
+    if (domain == standard.onnxDomain)
+      return {standard, node.op_type(), opsets.lookup(domain)};
+    for (const DialectDefinition *dialect : front::allDialects(*builder.getContext()))
+      if (dialect->onnxDomain == domain)
+        return {*dialect, node.op_type(),
+                opsets.contains(domain) ? opsets[domain] : dialect->defaultVersion};
+    fail("operators of the domain '{}' are not supported; define them with --definitions", domain);
   }
 
-  void readNode(proto::NodeProto &node) {
-    mlir::Location location =
-        weave::nodeLocation(builder.getContext(), node.op_type(), onnxNodeName(node));
-    llvm::SmallVector<mlir::Value> operands;
-    for (const std::string &name : node.input()) {
-      operands.push_back(name.empty()
-                             ? weave::AbsentOp::create(builder, location, builder.getNoneType())
-                             : values.lookup(name));
-      if (!operands.back())
-        fail("{} reads '{}', which nothing defines", weave::describeNodes(location), name);
-    }
-    mlir::Operation *op = nullptr;
+  void readNode(proto::NodeProto &node, const front::Edges &edges) {
+    mlir::Location location = model.locate(node.op_type(), edges.node);
+    std::vector<mlir::Value> operands = model.read(edges.inputs, location);
+    mlir::Operation *created = nullptr;
     try {
-      op = createFrontOp(node, location, operands);
+      front::Operator op = findOperator(node);
+      mlir::NamedAttrList attributes;
+      for (proto::AttributeProto &attribute : *node.mutable_attribute()) {
+        if (attribute.name().empty())
+          fail("an attribute has no name");
+        attributes.set(attribute.name(), readAttribute(attribute, op));
+      }
+      llvm::SmallVector<mlir::Type> results(edges.outputs.size(),
+                                            builder.getType<weave::UntypedType>());
+      created =
+          op.create(builder, location, operands, results, builder.getDictionaryAttr(attributes));
     } catch (const Error &error) {
-      op = createUnsupported(location, node.output_size(), error);
-      op->setOperands(operands);
+      created = model.addUnsupported(location, operands, edges.outputs.size(), error);
     }
-    for (auto [name, result] : llvm::zip(node.output(), op->getResults()))
-      values[name] = result;
+    for (auto [name, result] : llvm::zip(edges.outputs, created->getResults()))
+      model.define(name, result);
   }
 
-  void readOutputs() {
-    if (graph.output().empty())
-      fail("the model has no outputs");
-    llvm::SmallVector<mlir::Value> results;
-    llvm::SmallVector<mlir::DictionaryAttr> names;
-    for (const proto::ValueInfoProto &output : graph.output()) {
-      results.push_back(values.lookup(output.name()));
-      if (!results.back())
-        fail("no node produces the output '{}'", output.name());
-      names.push_back(portAttributes(output.name()));
-    }
-    auto terminator = mlir::func::ReturnOp::create(builder, function.getLoc(), results);
-    function.setType(
-        builder.getFunctionType(function.getArgumentTypes(), terminator.getOperandTypes()));
-    function.setAllResultAttrs(names);
-  }
-
-  mlir::OpBuilder builder;
-  proto::ModelProto model;
+  ModelBuilder &model;
+  mlir::OpBuilder &builder;
+  proto::ModelProto file;
   proto::GraphProto &graph;
-  std::filesystem::path folder;
-  const DialectDefinition &definitions;
-  int64_t opset = 0;
-  mlir::func::FuncOp function;
-  llvm::StringMap<mlir::Value> values;
+  const DialectDefinition &standard;
+  llvm::StringMap<int64_t> opsets;
 };
 
 } // namespace
 
-mlir::OwningOpRef<mlir::ModuleOp> readOnnx(mlir::MLIRContext &context, const std::string &path,
-                                           const FixedSizes &fixed) {
-  context.loadDialect<mlir::func::FuncDialect, weave::WeaveDialect>();
-  return OnnxReader(context, path).read(fixed);
-}
+void readOnnx(ModelBuilder &model, llvm::StringRef bytes) { OnnxReader(model, bytes).read(); }
 
 } // namespace opweave

@@ -4,10 +4,6 @@
 #include "opweave/Support/Error.h"
 #include "opweave/Support/Files.h"
 
-#include "llvm/ADT/StringMap.h"
-
-#include <queue>
-
 namespace opweave {
 namespace {
 
@@ -47,10 +43,7 @@ HostTensor mapExternal(const TensorProto &proto, ElementType type,
               .getAsInteger(10, entry.key() == "offset" ? offset : length))
         fail("its external {} '{}' is not a number", entry.key(), entry.value());
   }
-  std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == "..")
-    fail("its external data '{}' must lie in the model's folder", location);
-  std::string path = (folder / relative).string();
+  std::string path = pathInside(folder, location);
   std::error_code error;
   uint64_t size = std::filesystem::file_size(path, error);
   if (error)
@@ -75,13 +68,11 @@ HostTensor fromField(ElementType type, const std::vector<int64_t> &shape, const 
 
 } // namespace
 
-::onnx::ModelProto parseOnnxFile(const std::string &path) {
-  std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
+::onnx::ModelProto parseOnnxFile(llvm::StringRef bytes) {
   ::onnx::ModelProto model;
-  if (file->getBufferSize() > std::numeric_limits<int>::max() ||
-      !model.ParseFromArray(file->getBufferStart(), static_cast<int>(file->getBufferSize())) ||
-      !model.has_graph())
-    fail("{}", whyNotAModel(file->getBuffer()));
+  if (bytes.size() > std::numeric_limits<int>::max() ||
+      !model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model.has_graph())
+    fail("{}", whyNotAModel(bytes));
   return model;
 }
 
@@ -103,6 +94,11 @@ HostTensor takeOnnxTensor(TensorProto &proto, const std::filesystem::path &folde
     return viewBytes(type, shape, *bytes, bytes);
   }
   switch (type.code) {
+  case OPWEAVE_FLOAT16: {
+    auto bits = std::make_shared<HostTensor>(
+        fromField<int64_t>(findElementType(OPWEAVE_UINT16).value(), shape, proto.int32_data()));
+    return {type, shape, bits->data(), bits};
+  }
   case OPWEAVE_FLOAT32:
     return fromField<double>(type, shape, proto.float_data());
   case OPWEAVE_FLOAT64:
@@ -115,42 +111,6 @@ HostTensor takeOnnxTensor(TensorProto &proto, const std::filesystem::path &folde
   default:
     return fromField<int64_t>(type, shape, proto.int32_data());
   }
-}
-
-std::string onnxNodeName(const ::onnx::NodeProto &node) {
-  return node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name();
-}
-
-std::vector<int> sortOnnxNodes(const ::onnx::GraphProto &graph) {
-  llvm::StringMap<int> producers;
-  for (int i = 0; i < graph.node_size(); ++i)
-    for (const std::string &output : graph.node(i).output())
-      if (!output.empty() && !producers.try_emplace(output, i).second)
-        fail("two nodes define the value '{}'", output);
-
-  std::vector<int> waitingFor(graph.node_size()), order;
-  std::vector<std::vector<int>> readers(graph.node_size());
-  std::priority_queue<int, std::vector<int>, std::greater<>> ready;
-  for (int i = 0; i < graph.node_size(); ++i) {
-    for (const std::string &input : graph.node(i).input())
-      if (auto producer = producers.find(input); producer != producers.end()) {
-        readers[producer->second].push_back(i);
-        ++waitingFor[i];
-      }
-    if (waitingFor[i] == 0)
-      ready.push(i);
-  }
-  while (!ready.empty()) {
-    order.push_back(ready.top());
-    ready.pop();
-    for (int reader : readers[order.back()])
-      if (--waitingFor[reader] == 0)
-        ready.push(reader);
-  }
-  for (int i = 0; i < graph.node_size(); ++i)
-    if (waitingFor[i] > 0)
-      fail("node '{}' depends on a cycle of nodes", onnxNodeName(graph.node(i)));
-  return order;
 }
 
 } // namespace opweave

@@ -10,6 +10,8 @@ Difference compare(const HostTensor &actual, const HostTensor &reference) {
   if (actual.type() != reference.type() || actual.shape() != reference.shape())
     fail("the result is {}, and the reference is {}", actual.describe(), reference.describe());
   Difference difference;
+  if (actual.type() == kFloat16)
+    difference.limit = kMaxFloat16Error;
   if (!actual.type().isFloat()) {
     std::vector<int64_t> got = actual.values<int64_t>(), wanted = reference.values<int64_t>();
     for (size_t i = 0; i < got.size(); ++i)

@@ -7,6 +7,8 @@
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <filesystem>
+
 namespace opweave {
 namespace {
 
@@ -33,6 +35,13 @@ std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
   if (!buffer)
     fail("{}: cannot read the file: {}", path, buffer.getError().message());
   return std::move(*buffer);
+}
+
+std::string pathInside(const std::string &folder, const std::string &relative) {
+  std::filesystem::path path = std::filesystem::path(relative).lexically_normal();
+  if (path.empty() || path.is_absolute() || *path.begin() == "..")
+    fail("the path '{}' must lie inside the folder '{}'", relative, folder.empty() ? "." : folder);
+  return (folder / path).string();
 }
 
 void streamToFile(const std::string &path,

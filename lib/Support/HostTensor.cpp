@@ -5,6 +5,7 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
@@ -35,6 +36,20 @@ HostTensor::HostTensor(ElementType type, std::vector<int64_t> shape, const void 
                        const std::shared_ptr<const void> &owner)
     : elementType(type), sizes(std::move(shape)), count(checkedByteCount(type, sizes) / type.bytes),
       storage(owner, static_cast<char *>(const_cast<void *>(data))) {}
+
+HostTensor HostTensor::scalar(ElementType type, double value) {
+  HostTensor result(type, {});
+  visitStorageType(type, [&]<typename T>(T stored) {
+    using Limits = std::numeric_limits<T>;
+    if (type.isFloat() || (value > static_cast<double>(Limits::lowest()) &&
+                           value < static_cast<double>(Limits::max())))
+      stored = static_cast<T>(value);
+    else if (!std::isnan(value))
+      stored = value > 0 ? Limits::max() : Limits::lowest();
+    std::memcpy(result.data(), &stored, sizeof stored);
+  });
+  return result;
+}
 
 HostTensor HostTensor::reshaped(std::vector<int64_t> shape) const {
   HostTensor result(elementType, std::move(shape), data(), storage);

@@ -46,7 +46,8 @@ Layout Layout::parse(std::string_view tag) {
   for (int64_t size = 0; !rest.consumeInteger(10, size) && !rest.empty(); rest = rest.drop_front())
     blocks.push_back({rest[0] - 'a', size});
   Layout layout(order, blocks);
-  if (layout.isRowMajor() ? tag.size() != order.size() : layout.str() != tag)
+  if (layout.isRowMajor() ? tag.size() != order.size() || llvm::any_of(tag, llvm::isUpper)
+                          : layout.str() != tag)
     fail("'{}' is not a layout such as acdb or aBcd16b", tag);
   return layout;
 }

@@ -27,8 +27,7 @@ ElementType parseType(llvm::StringRef description) {
   if (description.size() > 2 && !description.drop_front(2).getAsInteger(10, bytes))
     if (auto type = findElementType(static_cast<ElementType::Kind>(description[1]), bytes))
       return *type;
-  fail("its NumPy type '{}' is not supported; use bool, integers, float32 or float64",
-       description.str());
+  fail("its NumPy type '{}' is not supported; use bool, integers or floats", description.str());
 }
 
 std::vector<int64_t> parseShape(llvm::StringRef text) {
@@ -73,11 +72,7 @@ HostTensor decodeNpy(llvm::StringRef bytes) {
 }
 
 HostTensor decodeNpy(llvm::StringRef bytes, const std::string &origin) {
-  try {
-    return decodeNpy(bytes);
-  } catch (const Error &error) {
-    fail("{}: {}", origin, error.what());
-  }
+  return inFile(origin, [&] { return decodeNpy(bytes); });
 }
 
 std::string encodeNpy(const HostTensor &tensor) {
@@ -97,6 +92,10 @@ using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 } // namespace
 
 HostTensor readNpy(const std::string &path) { return decodeNpy(readFile(path)->getBuffer(), path); }
+
+void writeNpy(const std::string &path, const HostTensor &tensor) {
+  writeFile(path, encodeNpy(tensor));
+}
 
 std::vector<NamedTensor> readNpz(const std::string &path) {
   std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);

@@ -55,7 +55,7 @@ Layout layoutOfLargestInput(FusionOp fusion) {
 }
 
 Layout chooseLayout(FusionOp fusion, const LayoutPolicy &policy) {
-  if (isOutput(fusion))
+  if (isOutput(fusion) || fusion.getRoot().getDefiningOp()->hasTrait<Sequential>())
     return {};
   // Only contractions read packed weights well.
   for (mlir::OpOperand &use : fusion->getUses())

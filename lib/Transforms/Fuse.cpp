@@ -17,7 +17,7 @@ namespace {
 using namespace weave;
 
 // These bound the size of a kernel, and so its compile time.
-constexpr size_t kMaxGroupSize = 128;
+constexpr size_t kMaxGroupSize = 384;
 constexpr size_t kMaxReadsOfOneValue = 6;
 constexpr size_t kMaxIndexText = 1000;
 
@@ -26,7 +26,8 @@ struct Group {
   std::vector<mlir::Operation *> ops;
   Shape shape;
   Index index;
-  bool hasContraction = false;
+  /// Whether a contraction or a sequential op dictates its loops.
+  bool hasAnchor = false;
   /// The root's axes that its reductions keep.
   std::optional<std::set<size_t>> rowAxes;
 };
@@ -131,7 +132,7 @@ private:
 
   static bool joinsRows(const Use &use, const Shape &shape) {
     std::optional<std::set<size_t>> axes = rowAxesOf(use, shape);
-    if (!axes || use.group->hasContraction || use.group->rowAxes.value_or(*axes) != *axes)
+    if (!axes || use.group->hasAnchor || use.group->rowAxes.value_or(*axes) != *axes)
       return false;
     use.group->rowAxes = axes;
     return true;
@@ -139,6 +140,8 @@ private:
 
   /// On success, records in the group what `op` commits it to.
   bool joins(mlir::Operation *op, const std::vector<Use> &uses) {
+    if (op->hasTrait<Sequential>() || llvm::isa<ReorderOp>(op))
+      return false;
     llvm::DenseMap<Group *, size_t> reads;
     Use::Access access = Once;
     for (const Use &use : uses) {
@@ -162,15 +165,19 @@ private:
     Group &group = *use.group;
     const Shape &shape = shapeOf(op->getResult(0));
     if (epilogues.contains(op)) {
-      if (uses.size() > 1 || use.index != group.index || shape != group.shape ||
-          group.hasContraction || group.rowAxes)
+      if (uses.size() > 1 || use.index != group.index || shape != group.shape || group.hasAnchor ||
+          group.rowAxes)
         return false;
-      group.hasContraction = op->hasTrait<Contraction>();
+      group.hasAnchor = op->hasTrait<Contraction>();
       return true;
     }
     if (llvm::isa<ReduceOp>(op) || (access == Repeated && rowValues.contains(op)))
       return uses.size() == 1 && joinsRows(use, shape);
-    return access == Once || product(shape) == 1;
+    // An op on broadcasts alone would fill far more memory than its operands do.
+    return access == Once || product(shape) == 1 ||
+           llvm::all_of(op->getOperands(), [](mlir::Value operand) {
+             return operand.getDefiningOp<BroadcastOp>() && !typeOf(operand).getElement().isFloat();
+           });
   }
 
   void place(mlir::Operation *op) {
@@ -186,6 +193,7 @@ private:
       Group &group = groups.emplace_back();
       group.shape = shapeOf(result);
       group.index = variables.next(group.shape);
+      group.hasAnchor = op->hasTrait<Sequential>();
       uses = {{&group, group.index, Once}};
       if (llvm::isa<ReduceOp>(op))
         joinsRows(uses[0], group.shape);
@@ -206,14 +214,22 @@ private:
     } else if (auto indexed = llvm::dyn_cast<IndexedOp>(op)) {
       // A reduction runs once a row, however often its result is read.
       Use::Access access = llvm::isa<ReduceOp>(op) ? Once : use.access;
-      for (Read &read : indexed.getReads(use.index, variables)) {
-        bool repeats =
-            !llvm::isa<ConcatOp>(op) && estimate(product(shapeOf(op->getResult(0)))) >
-                                            2 * estimate(product(shapeOf(read.value))) - 1;
+      for (Read &read : indexed.getReads(use.index, variables))
         record(read.value,
-               {use.group, std::move(read.index), std::max(access, repeats ? Repeated : Once)});
-      }
+               {use.group, std::move(read.index), std::max(access, accessOf(op, read.value))});
     }
+  }
+
+  static Use::Access accessOf(mlir::Operation *op, mlir::Value operand) {
+    // With constant positions in memory, the steps of an unrolled loop share a kernel.
+    if (llvm::isa<GatherOp>(op) && operand.getDefiningOp<ConstantOp>())
+      return Memory;
+    if (llvm::isa<ConcatOp>(op))
+      return Once;
+    mlir::Value work = llvm::isa<ScatterOp>(op) ? op->getOperand(2) : op->getResult(0);
+    bool repeats = llvm::isa<SortOp>(op) ||
+                   estimate(product(shapeOf(work))) >= 2 * estimate(product(shapeOf(operand)));
+    return repeats ? Repeated : Once;
   }
 
   void record(mlir::Value value, Use use) {

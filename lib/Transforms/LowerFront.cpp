@@ -9,24 +9,24 @@
 namespace opweave {
 namespace {
 
-void lower(mlir::Operation *op) {
+void replace(mlir::Operation *op) {
   if (auto unsupported = llvm::dyn_cast<weave::UnsupportedOp>(op))
     throw Error(unsupported.getReason().str());
-  const ops::Adapter *adapter = ops::findAdapter(op->getName());
-  if (!adapter)
+  if (!ops::isImplemented(front::Operator(op)))
     fail("this operator is not supported");
   if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<weave::UntypedType>))
     return;
 
   mlir::OpBuilder builder(op);
   ops::Graph graph(builder, op->getLoc());
-  ops::Results results = (*adapter)(ops::Node(op, graph));
+  ops::Node node(graph, op);
+  ops::Results results = ops::lower(node);
   for (mlir::OpResult result : op->getResults()) {
     if (result.getResultNumber() < results.size())
       result.replaceAllUsesWith(results[result.getResultNumber()].value());
     else if (!result.use_empty())
       fail("its output '{}' is not supported",
-           front::definitionOf(op).results[result.getResultNumber()].name);
+           node.op.definition->results[result.getResultNumber()].name);
   }
 }
 
@@ -37,7 +37,7 @@ mlir::LogicalResult lowerFront(mlir::func::FuncOp graph) {
   bool succeeded = true;
   for (mlir::Operation *op : snapshot(graph))
     if (front::definitionsOf(op->getDialect()) || llvm::isa<weave::UnsupportedOp>(op))
-      succeeded &= diagnose(op->getLoc(), [&] { lower(op); }).succeeded();
+      succeeded &= diagnose(op->getLoc(), [&] { replace(op); }).succeeded();
   eraseUnused(graph);
   graph.setType(mlir::FunctionType::get(graph.getContext(), graph.getArgumentTypes(),
                                         graph.front().getTerminator()->getOperandTypes()));

@@ -1,5 +1,6 @@
 // Gives each intermediate result an offset in one workspace.
 //
+// 0. A kernel that would only copy its input byte for byte becomes an alias of it.
 // 1. A buffer lives from its kernel to its last reader. Two that live at once must not overlap.
 // 2. Largest first, each takes the lowest gap that it fits, with symbols at typical sizes.
 // 3. That fixes which lies above which, so offsets hold at all sizes: each buffer starts where the
@@ -24,17 +25,44 @@ struct Buffer {
   std::optional<Dim> end;
 };
 
+bool copiesUnchanged(FusionOp fusion) {
+  Index index = VariableSource().next(fusion.getType().getShape());
+  Read read = resolveView(fusion.getRoot(), index);
+  return llvm::isa<mlir::BlockArgument>(read.value) &&
+         typeOf(read.value).getByteCount() == fusion.getType().getByteCount() &&
+         typeOf(read.value).getOffset(read.index) == fusion.getType().getOffset(index);
+}
+
+/// Returns the results that lie in the model's outputs.
+llvm::DenseSet<mlir::Value> markAliases(mlir::func::FuncOp graph) {
+  llvm::DenseSet<mlir::Value> outputs;
+  for (FusionOp fusion : graph.getOps<FusionOp>()) {
+    if (copiesUnchanged(fusion)) {
+      // Each output has memory of its own, which only a kernel can fill.
+      mlir::Value storage = storageOf(fusion.getInputs()[0]);
+      fusion.setAlias(!isOutput(fusion) ||
+                      (storage.getDefiningOp<FusionOp>() && !outputs.contains(storage)));
+    }
+    if (isOutput(fusion))
+      outputs.insert(storageOf(fusion));
+  }
+  return outputs;
+}
+
 void findBuffers(mlir::func::FuncOp graph, std::deque<Buffer> &buffers) {
+  llvm::DenseSet<mlir::Value> outputs = markAliases(graph);
   llvm::DenseMap<mlir::Operation *, int64_t> positions;
-  for (mlir::Operation &op : graph.front())
-    positions.try_emplace(&op, positions.size());
+  llvm::DenseMap<mlir::Value, int64_t> lastReaders;
+  for (mlir::Operation &op : graph.front()) {
+    int64_t position = positions.try_emplace(&op, positions.size()).first->second;
+    for (mlir::Value value : op.getOperands())
+      lastReaders[storageOf(value)] = position;
+  }
   std::vector<Buffer *> live;
   for (FusionOp fusion : graph.getOps<FusionOp>()) {
-    if (isOutput(fusion))
+    if (fusion.getAlias() || outputs.contains(fusion))
       continue;
-    int64_t lastReader = positions[fusion];
-    for (mlir::Operation *reader : fusion->getUsers())
-      lastReader = std::max(lastReader, positions[reader]);
+    int64_t lastReader = std::max(lastReaders[fusion], positions[fusion]);
     Dim bytes = ceilDiv(fusion.getType().getByteCount(), kBufferAlignment) * kBufferAlignment;
     std::erase_if(live, [&](Buffer *other) { return other->lastReader < positions[fusion]; });
     buffers.push_back({fusion, positions[fusion], lastReader, bytes,

@@ -49,8 +49,13 @@ mlir::Value rewrite(PadOp op, ops::Graph &) {
   return op.getBefore() == none && op.getAfter() == none ? op.getInput() : op.getResult();
 }
 
+/// bitcast(bitcast(x)) -> bitcast(x)
 /// f(broadcast(a), broadcast(b)) -> broadcast(f(a, b)), over the axes that all operands repeat
 mlir::Value rewrite(ElementwiseOp op, ops::Graph &graph) {
+  if (op.getFunction() == Function::Bitcast)
+    if (auto inner = op.getInputs()[0].getDefiningOp<ElementwiseOp>();
+        inner && inner.getFunction() == Function::Bitcast)
+      return ops::bitcast({graph, inner.getInputs()[0]}, op.getType().getElement()).value();
   const Shape &full = op.getType().getShape();
   Shape small(full.size(), 1);
   llvm::SmallVector<mlir::Value> operands;

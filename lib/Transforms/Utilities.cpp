@@ -1,23 +1,8 @@
 #include "Utilities.h"
 
-#include "opweave/Dialect/Constants.h"
-
 #include "mlir/IR/IRMapping.h"
 
 namespace opweave {
-
-void eraseUnused(mlir::func::FuncOp graph) {
-  llvm::DenseSet<mlir::ElementsAttr> erased;
-  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(graph.front()))) {
-    if (op.getNumResults() == 0 || !op.use_empty())
-      continue;
-    if (auto constant = llvm::dyn_cast<weave::ConstantOp>(op))
-      erased.insert(constant.getValue());
-    op.erase();
-  }
-  graph.walk([&](weave::ConstantOp constant) { erased.erase(constant.getValue()); });
-  llvm::for_each(erased, weave::releaseBlob);
-}
 
 bool isOutput(mlir::Value value) {
   return llvm::any_of(value.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>);
@@ -36,7 +21,7 @@ weave::FusionOp createFusion(mlir::OpBuilder &builder, llvm::ArrayRef<mlir::Oper
   }
   mlir::Value root = ops.back()->getResult(0);
   auto fusion = weave::FusionOp::create(builder, builder.getFusedLoc(sources), root.getType(),
-                                        inputs.getArrayRef(), weave::DimAttr());
+                                        inputs.getArrayRef(), weave::DimAttr(), false);
   mlir::OpBuilder::InsertionGuard guard(builder);
   mlir::Block *body = builder.createBlock(&fusion.getRegion());
   mlir::IRMapping mapping;

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "opweave/Dialect/Model.h"
 #include "opweave/Transforms/Transforms.h"
 
 namespace opweave {
 
-/// Erases every op whose results nothing needs, and frees the blobs of erased constants.
-void eraseUnused(mlir::func::FuncOp graph);
+using weave::eraseUnused;
 
 /// The graph's ops, safe to walk while it changes.
 inline std::vector<mlir::Operation *> snapshot(mlir::func::FuncOp graph) {

@@ -251,7 +251,7 @@ TEST(RandomGraphs, Reductions) {
         int64_t axis = anyAxis(m, x);
         return {mean(x, someAxes(m, x)), reduce(extreme, x, someAxes(m, x)),
                 reduce(Function::Mul, where(x < 0, x.like(-1), x.like(1)), someAxes(m, x)),
-                argExtreme(extreme, x, axis, m.oneIn(2))};
+                argExtreme(extreme, x, {axis}, m.oneIn(2))};
       },
       10);
 }

@@ -8,7 +8,7 @@
 namespace opweave::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Tree = nlohmann::ordered_json;
 
 constexpr size_t kMinRuns = 5, kMaxRuns = 100'000;
 constexpr double kWarmUpShare = 0.1;
@@ -21,19 +21,19 @@ double quantile(std::vector<double> values, double share) {
 /// The time of each call, in milliseconds.
 std::vector<double> timeCalls(double seconds, llvm::function_ref<void()> call) {
   std::vector<double> times;
-  for (double total = 0;
-       times.size() < kMinRuns || (total < seconds * 1e3 && times.size() < kMaxRuns);
-       total += times.back()) {
+  double total = 0;
+  while (times.size() < kMinRuns || (total < seconds * 1e3 && times.size() < kMaxRuns)) {
     auto start = std::chrono::steady_clock::now();
     call();
     times.push_back(
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
             .count());
+    total += times.back();
   }
   return times;
 }
 
-Json profileKernels(Session &session, double seconds, llvm::function_ref<void()> runOnce) {
+Tree profileKernels(Session &session, double seconds, llvm::function_ref<void()> runOnce) {
   std::vector<opweave_kernel_profile> profile(opweave_model_kernel_count(session.model.get()));
   std::vector<std::vector<double>> samples(profile.size());
   opweave_context_profile(session.context.get(), profile.data());
@@ -43,7 +43,7 @@ Json profileKernels(Session &session, double seconds, llvm::function_ref<void()>
       times.push_back(kernel.seconds);
   });
   opweave_context_profile(session.context.get(), nullptr);
-  Json kernels = Json::array();
+  Tree kernels = Tree::array();
   for (auto [times, kernel] : llvm::zip(samples, profile)) {
     double nanoseconds = std::max(quantile(times, 0.5) * 1e9, 1.0);
     kernels.push_back({{"kernel", kernel.name},
@@ -55,10 +55,10 @@ Json profileKernels(Session &session, double seconds, llvm::function_ref<void()>
   return kernels;
 }
 
-void printReport(const Json &report) {
+void printTimes(const Tree &report) {
   if (report.contains("kernels")) {
     fmt::print("{:>9} {:>8} {:>7}  {:<30} {}\n", "ms", "GFLOP/s", "GB/s", "kernel", "nodes");
-    for (const Json &kernel : report["kernels"])
+    for (const Tree &kernel : report["kernels"])
       fmt::print("{:9.4f} {:8.1f} {:7.1f}  {:<30} {}\n", kernel["median_ms"].get<double>(),
                  kernel["gflops"].get<double>(), kernel["gbytes_per_second"].get<double>(),
                  kernel["kernel"].get<std::string>(), kernel["nodes"].get<std::string>());
@@ -72,13 +72,15 @@ void printReport(const Json &report) {
 } // namespace
 
 void bench(const Options &options) {
-  Session session = openSession(options);
-  std::vector<HostTensor> inputs = readOrMakeInputs(options, inputPortsOf(session.model.get()));
+  Script script;
+  Session session = openSession(options, script);
+  std::vector<HostTensor> inputs =
+      readOrMakeInputs(options, inputPortsOf(session.model.get()), script);
   std::vector<opweave_tensor> views = Session::viewsOf(inputs);
   auto runOnce = [&] { session.run(views); };
   timeCalls(options.seconds * kWarmUpShare, runOnce);
   std::vector<double> times = timeCalls(options.seconds, runOnce);
-  Json report{{"median_ms", quantile(times, 0.5)},
+  Tree report{{"median_ms", quantile(times, 0.5)},
               {"min_ms", quantile(times, 0)},
               {"p90_ms", quantile(times, 0.9)},
               {"runs", times.size()},
@@ -86,9 +88,9 @@ void bench(const Options &options) {
   if (options.profile)
     report["kernels"] = profileKernels(session, options.seconds / 2, runOnce);
   if (options.json)
-    fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
+    fmt::print("{}\n", report.dump(2, ' ', false, Tree::error_handler_t::replace));
   else
-    printReport(report);
+    printTimes(report);
 }
 
 } // namespace opweave::cli

@@ -10,14 +10,16 @@ struct Options {
   std::string model;
 
   std::string target = "cpu", cpu = "native";
-  std::vector<std::string> shapes, dims;
+  std::vector<std::string> shapes, dims, definitions, gradients;
   std::string output, emit;
 
-  std::string inputArchive, outputArchive;
+  std::string inputArchive, outputArchive, outputFolder = ".";
   std::vector<std::string> inputFiles;
   size_t threads = 0;
   bool interpret = false, profile = false, json = false;
   double seconds = 2;
+
+  std::string dialect, annotations, op;
 };
 
 /// Each throws on failure.
@@ -26,5 +28,8 @@ void run(const Options &options);
 void bench(const Options &options);
 void verify(const Options &options);
 void check(const Options &options);
+void importOperators(const Options &options);
+void listOperators(const Options &options);
+void showOperator(const Options &options);
 
 } // namespace opweave::cli

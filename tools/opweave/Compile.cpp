@@ -5,13 +5,14 @@
 namespace opweave::cli {
 namespace {
 
-std::string listing(Compilation &compilation, const std::string &stage) {
+std::string listing(Compilation &compilation, const Options &options) {
+  const std::string &stage = options.emit;
   const std::map<std::string, Stage> graphs{
       {"front", Stage::Front}, {"weave", Stage::Weave}, {"fused", Stage::Fused}};
   const std::map<std::string, cpu::Listing> code{{"kernels", cpu::Listing::Kernels},
                                                  {"llvm", cpu::Listing::Llvm},
                                                  {"asm", cpu::Listing::Assembly}};
-  return graphs.contains(stage) ? compilation.print(graphs.at(stage))
+  return graphs.contains(stage) ? compilation.print(graphs.at(stage), !options.output.empty())
                                 : compilation.list(code.at(stage));
 }
 
@@ -31,9 +32,9 @@ void compile(const Options &options) {
   if (options.emit.empty())
     writeArtifact(std::move(compilation), options.output);
   else if (options.output.empty())
-    fmt::print("{}", listing(*compilation, options.emit));
+    fmt::print("{}", listing(*compilation, options));
   else
-    writeFile(options.output, listing(*compilation, options.emit));
+    writeFile(options.output, listing(*compilation, options));
 }
 
 void check(const Options &options) {

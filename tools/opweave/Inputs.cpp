@@ -92,7 +92,8 @@ FixedSizes parseFixedSizes(const Options &options) {
   return fixed;
 }
 
-std::vector<HostTensor> readInputs(const Options &options, const std::vector<InputPort> &ports) {
+std::vector<HostTensor> readInputs(const Options &options, const std::vector<InputPort> &ports,
+                                   const Script &script) {
   std::map<std::string, HostTensor> given;
   if (!options.inputArchive.empty())
     for (const NamedTensor &array : readNpz(options.inputArchive))
@@ -106,6 +107,11 @@ std::vector<HostTensor> readInputs(const Options &options, const std::vector<Inp
   for (const auto &[name, tensor] : given)
     if (std::ranges::count(ports, name, &InputPort::name) == 0)
       fail("the model has no input '{}'; it expects {}", name, describe(ports));
+  for (const auto &[name, initial] : script.defaults) {
+    // A resource is flat, but its values may come in any shape.
+    HostTensor &tensor = given.try_emplace(name, initial).first->second;
+    tensor = tensor.reshaped({tensor.size()});
+  }
   std::vector<HostTensor> inputs;
   for (const InputPort &port : ports) {
     if (!given.contains(port.name))
@@ -117,9 +123,11 @@ std::vector<HostTensor> readInputs(const Options &options, const std::vector<Inp
 }
 
 std::vector<HostTensor> readOrMakeInputs(const Options &options,
-                                         const std::vector<InputPort> &ports) {
-  bool namesNone = options.inputArchive.empty() && options.inputFiles.empty();
-  return namesNone ? makeInputs(options, ports) : readInputs(options, ports);
+                                         const std::vector<InputPort> &ports,
+                                         const Script &script) {
+  bool hasNone =
+      options.inputArchive.empty() && options.inputFiles.empty() && script.defaults.empty();
+  return hasNone ? makeInputs(options, ports) : readInputs(options, ports, script);
 }
 
 } // namespace opweave::cli

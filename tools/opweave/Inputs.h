@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Commands.h"
-#include "opweave/Readers/InputShapes.h"
+#include "opweave/Readers/Readers.h"
 #include "opweave/Support/HostTensor.h"
 
 namespace opweave::cli {
@@ -16,10 +16,11 @@ std::vector<InputPort> inputPortsOf(const opweave_model *model);
 
 FixedSizes parseFixedSizes(const Options &options);
 
-/// The inputs that the options name, in the order of `ports`.
-std::vector<HostTensor> readInputs(const Options &options, const std::vector<InputPort> &ports);
-/// The same, or seeded random ones if the options name none.
+/// The inputs that the options name, or else the script's defaults, in the order of `ports`.
+std::vector<HostTensor> readInputs(const Options &options, const std::vector<InputPort> &ports,
+                                   const Script &script);
+/// The same, or seeded random ones if there are neither.
 std::vector<HostTensor> readOrMakeInputs(const Options &options,
-                                         const std::vector<InputPort> &ports);
+                                         const std::vector<InputPort> &ports, const Script &script);
 
 } // namespace opweave::cli

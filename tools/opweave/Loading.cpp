@@ -38,8 +38,10 @@ bool isArtifact(const std::string &path) {
 std::unique_ptr<Compilation> openModel(const Options &options) {
   if (isArtifact(options.model))
     fail("{}: this needs the model, and not a compiled artifact", options.model);
-  return std::make_unique<Compilation>(options.model, parseFixedSizes(options),
-                                       cpu::Target::named(options.cpu));
+  return std::make_unique<Compilation>(
+      options.model, CompileOptions{{parseFixedSizes(options), !options.outputArchive.empty()},
+                                    {cpu::Target::named(options.cpu), options.gradients},
+                                    options.definitions});
 }
 
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
@@ -53,14 +55,17 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
   });
 }
 
-Session openSession(const Options &options) {
+Session openSession(const Options &options, Script &script) {
   if (isArtifact(options.model)) {
-    if (options.cpu != "native")
-      fail("{}: an artifact is already compiled, so --cpu does not apply", options.model);
+    if (options.cpu != "native" || !options.gradients.empty())
+      fail("{}: an artifact is already compiled, so --cpu and --gradients do not apply",
+           options.model);
     return {options.model, options.threads};
   }
   TemporaryFile artifact("so");
-  writeArtifact(openModel(options), artifact.path());
+  std::unique_ptr<Compilation> compilation = openModel(options);
+  script = compilation->script();
+  writeArtifact(std::move(compilation), artifact.path());
   return {artifact.path(), options.threads};
 }
 

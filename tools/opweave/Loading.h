@@ -11,8 +11,8 @@ bool isArtifact(const std::string &path);
 std::unique_ptr<Compilation> openModel(const Options &options);
 /// Shows progress on a terminal.
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path);
-/// Compiles the model first, unless it is an artifact.
-Session openSession(const Options &options);
+/// Compiles the model first, unless it is an artifact, and then sets `script`.
+Session openSession(const Options &options, Script &script);
 
 /// Refuses an output path that would replace the model.
 void checkNotTheModel(const Options &options, const std::string &path);

@@ -25,6 +25,8 @@ public:
                                   "model.so --inputs in.npz --outputs out.npz");
     running.add_option("--outputs", options.outputArchive,
                        "The .npz to write; without it, a summary is printed");
+    running.add_option("--output-folder", options.outputFolder,
+                       "Where a DxDispatch model writes its files (default: here)");
     running.add_flag("--interpret", options.interpret, "Use the slow reference interpreter");
 
     CLI::App &timing = addRunner("bench", bench, "Time a model or an artifact",
@@ -37,6 +39,7 @@ public:
     addRunner("verify", verify, "Compare compiled results with the interpreter's",
               "model.onnx --inputs in.npz");
     add("check", check, "List a model's inputs, outputs and unsupported nodes", "model.onnx");
+    addOperatorCommands();
   }
 
   void dispatch(int argc, char **argv) {
@@ -52,17 +55,60 @@ public:
   }
 
 private:
+  void addOperatorCommands() {
+    CLI::App &ops = *app.add_subcommand("ops", "List, explain or import operator definitions");
+    ops.require_subcommand(1)->footer("Example:\n  opweave ops list --dialect dml");
+
+    CLI::App &listing =
+        addCommand(ops, "list", listOperators, "List operators", "--dialect dml --json");
+    listing.add_flag("--json", options.json, "Print JSON");
+    CLI::App &showing = addCommand(ops, "show", showOperator, "Explain an operator", "dml.GEMM");
+    showing.add_option("operator", options.op, "Its name")->required();
+    for (CLI::App *sub : {&listing, &showing}) {
+      sub->add_option("--dialect", options.dialect, "Only this dialect");
+      addDefinitions(*sub);
+    }
+
+    CLI::App &importing =
+        addCommand(ops, "import", importOperators, "Turn win32json metadata into definitions",
+                   "DirectML.json --dialect dml -o dml.json");
+    importing.add_option("metadata", options.model, "The metadata file")->required();
+    importing.add_option("--dialect", options.dialect, "The dialect's name")->required();
+    importing.add_option("-o,--output", options.output, "The definitions file to write")
+        ->required();
+    importing.add_option("--annotations", options.annotations,
+                         "What the metadata cannot say (default: those for DirectML)");
+  }
+
+  void addDefinitions(CLI::App &sub) {
+    addRepeatable(sub, "--definitions", options.definitions, "FILE.json",
+                  "Load operator definitions");
+  }
+
+  CLI::App &addCommand(CLI::App &parent, const std::string &name, void (*command)(const Options &),
+                       const std::string &description, const std::string &example) {
+    CLI::App &sub = *parent.add_subcommand(name, description);
+    sub.footer(std::string("Example:\n  opweave ") + (&parent == &app ? "" : "ops ") + name + " " +
+               example);
+    sub.callback([this, command] { command(options); });
+    return sub;
+  }
+
   CLI::App &add(const std::string &name, void (*command)(const Options &),
                 const std::string &description, const std::string &example) {
-    CLI::App &sub = *app.add_subcommand(name, description);
-    sub.footer("Example:\n  opweave " + name + " " + example);
-    sub.callback([this, command] { command(options); });
+    CLI::App &sub = addCommand(app, name, command, description, example);
     sub.add_option("model", options.model, "The model file")->required();
     sub.add_option("--target", options.target, "The kind of device")->check(CLI::IsMember({"cpu"}));
     sub.add_option("--cpu", options.cpu,
                    "The CPU to build for, such as haswell (default: this one)");
     addRepeatable(sub, "--shape", options.shapes, "NAME=1x3x224x224", "Fix an input's shape");
     addRepeatable(sub, "--dim", options.dims, "NAME=SIZE", "Fix a named size");
+    addDefinitions(sub);
+    sub.add_option("--gradients", options.gradients,
+                   "Add the gradients of these inputs and weights")
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     return sub;
   }
 

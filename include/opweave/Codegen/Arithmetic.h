@@ -6,12 +6,16 @@
 
 namespace opweave::codegen {
 
-/// Any function but `Cast`. `element` is the type of the last operand. Scalars are splat as needed.
+/// Any function but the casts. `element` is the type of the last operand. Scalars are splat as
+/// needed.
 mlir::Value emitFunction(KernelBuilder &b, weave::Function function, ElementType element,
                          llvm::SmallVector<mlir::Value, 3> operands);
 mlir::Value emitCast(KernelBuilder &b, mlir::Value value, ElementType from, ElementType to);
+mlir::Value emitBitcast(KernelBuilder &b, mlir::Value value, ElementType to);
 /// `x * y + sum`, fused where the hardware can.
 mlir::Value emitMultiplyAdd(KernelBuilder &b, mlir::Value x, mlir::Value y, mlir::Value sum);
+/// The same for a paired contraction.
+mlir::Value emitPairedMultiplyAdd(KernelBuilder &b, mlir::Value x, mlir::Value y, mlir::Value sum);
 /// Combines the lanes of `vector`, in a fixed order.
 mlir::Value emitAcrossLanes(KernelBuilder &b, weave::Function function, ElementType element,
                             mlir::Value vector);

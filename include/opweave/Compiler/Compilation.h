@@ -2,10 +2,16 @@
 
 #include "opweave/Compiler/Pipeline.h"
 #include "opweave/Dialect/Model.h"
-#include "opweave/Readers/InputShapes.h"
+#include "opweave/Readers/Readers.h"
 #include "opweave/Support/HostTensor.h"
 
 namespace opweave {
+
+struct CompileOptions {
+  ReadOptions reading;
+  PipelineOptions pipeline;
+  std::vector<std::string> definitionFiles;
+};
 
 /// One model on its way through the pipeline. Each method first runs the passes that it needs, and
 /// throws an `Error` that names the file and every node at fault.
@@ -14,16 +20,17 @@ public:
   using Reader = llvm::function_ref<mlir::OwningOpRef<mlir::ModuleOp>(mlir::MLIRContext &)>;
 
   /// Reads the model file at `path`.
-  Compilation(const std::string &path, const FixedSizes &sizes, cpu::Target target);
+  Compilation(const std::string &path, const CompileOptions &options);
   /// Takes the model from `read`. Messages call it `name`.
   Compilation(std::string name, Reader read, cpu::Target target);
 
   void advanceTo(Stage wanted);
+  const Script &script() const { return fileScript; }
   std::vector<weave::Port> inputs() const;
   std::vector<weave::Port> outputs() const;
 
-  /// The MLIR text at `wanted`, without large constants.
-  std::string print(Stage wanted);
+  /// The MLIR text at `wanted`. `opweave-opt` can read it only with its weights.
+  std::string print(Stage wanted, bool withWeights = false);
   std::string list(cpu::Listing listing);
   /// Runs the model at its present stage, or lowered if it is not yet.
   std::vector<HostTensor> interpret(std::span<const HostTensor> inputs);
@@ -31,8 +38,11 @@ public:
   void writeArtifact(const std::string &path, const cpu::Progress &progress = {}) &&;
 
 private:
+  Compilation(std::string name, PipelineOptions options);
+
   std::string name;
-  cpu::Target target;
+  PipelineOptions options;
+  Script fileScript;
   mlir::MLIRContext context;
   std::vector<std::string> errors;
   mlir::OwningOpRef<mlir::ModuleOp> model;

@@ -18,8 +18,14 @@ enum class Stage : uint8_t {
   Fused
 };
 
+struct PipelineOptions {
+  cpu::Target target;
+  /// The inputs and weights whose gradients are added as the model is lowered.
+  std::vector<std::string> gradients;
+};
+
 /// Adds the passes that lead to `stage` from the one before it. `passes` runs on a function.
-void addPasses(mlir::OpPassManager &passes, Stage stage, const cpu::Target &target);
+void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &options);
 
 void registerDialects(mlir::DialectRegistry &registry);
 /// Makes each pass and pipeline known by name, for `opweave-opt`.

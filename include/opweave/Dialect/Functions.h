@@ -7,7 +7,8 @@ namespace opweave::weave {
 
 /// The type rule of an elementwise function.
 struct FunctionInfo {
-  enum class Domain : uint8_t { Any, Numbers, Floats, Bools };
+  /// Only `Stored` includes float16. `Bits` are integers and bool.
+  enum class Domain : uint8_t { Stored, Any, Numbers, Floats, Integers, Bits };
   enum class Result : uint8_t { LikeOperands, Bool, Chosen };
 
   size_t arity;

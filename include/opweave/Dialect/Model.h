@@ -9,6 +9,8 @@
 namespace opweave::weave {
 
 inline constexpr llvm::StringLiteral kPortName = "weave.name";
+/// The kind of node that a weight's location names.
+inline constexpr llvm::StringLiteral kWeight = "weight";
 
 struct Port {
   std::string name;
@@ -19,9 +21,14 @@ struct Port {
 mlir::func::FuncOp graphOf(mlir::ModuleOp model);
 std::vector<Port> inputsOf(mlir::func::FuncOp graph);
 std::vector<Port> outputsOf(mlir::func::FuncOp graph);
+mlir::DictionaryAttr portAttributes(mlir::MLIRContext *context, const std::string &name);
+
+/// Erases every op whose results nothing needs, and frees the blobs of erased constants.
+void eraseUnused(mlir::func::FuncOp graph);
 
 /// The location of a node of the model file. Messages and profiles show it.
 mlir::Location nodeLocation(mlir::MLIRContext *context, llvm::StringRef op, llvm::StringRef name);
+std::optional<std::string> weightName(mlir::Location location);
 /// Such as "Conv 'stem', Relu 'act'". Empty if `location` names no node.
 std::string describeNodes(mlir::Location location);
 

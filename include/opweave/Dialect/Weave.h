@@ -27,6 +27,8 @@ template <typename Op>
 class Movement : public mlir::OpTrait::TraitBase<Op, Movement> {};
 template <typename Op>
 class Contraction : public mlir::OpTrait::TraitBase<Op, Contraction> {};
+template <typename Op>
+class Sequential : public mlir::OpTrait::TraitBase<Op, Sequential> {};
 // NOLINTEND(bugprone-crtp-constructor-accessibility)
 
 mlir::LogicalResult verifyTensorOp(mlir::Operation *op);
@@ -38,6 +40,11 @@ mlir::LogicalResult verifyTensorOp(mlir::Operation *op);
 #include "weave.op-decls.inc"
 
 namespace opweave::weave {
+
+inline bool isPaired(mlir::Operation *contraction) { return contraction->hasAttr("paired"); }
+
+/// The value whose memory `value` lies in: itself, unless it is an alias.
+mlir::Value storageOf(mlir::Value value);
 
 /// How many windows of `size` taps fit into `extent`.
 Dim windowCount(const Dim &extent, int64_t size, int64_t stride, int64_t dilation);

@@ -43,9 +43,14 @@ public:
   }
 
   Tensor constant(const HostTensor &tensor);
+  template <typename T>
+  Tensor vector(ElementType type, const std::vector<T> &values) {
+    return constant(HostTensor::of(type, {std::ssize(values)}, values));
+  }
   Tensor size(const Dim &size);
   Tensor sizes(std::span<const Dim> sizes);
   Tensor iota(const Dim &length);
+  mlir::MLIRContext *context() const { return builder.getContext(); }
 
   /// Throws now if `condition` is always negative, and otherwise checks it on each run.
   void require(const Dim &condition, const std::string &message);
@@ -66,6 +71,7 @@ inline Tensor elementwise(weave::Function function, std::initializer_list<Tensor
   return elementwise(function, std::span(operands.begin(), operands.size()));
 }
 Tensor cast(Tensor x, ElementType type);
+Tensor bitcast(Tensor x, ElementType type);
 
 #define OPWEAVE_UNARY(name, function)                                                              \
   inline Tensor name(Tensor x) { return elementwise(weave::Function::function, {x}); }
@@ -82,6 +88,12 @@ OPWEAVE_UNARY(exp, Exp)
 OPWEAVE_UNARY(log, Log)
 OPWEAVE_UNARY(tanh, Tanh)
 OPWEAVE_UNARY(erf, Erf)
+OPWEAVE_UNARY(sin, Sin)
+OPWEAVE_UNARY(cos, Cos)
+OPWEAVE_UNARY(atan, Atan)
+OPWEAVE_UNARY(floor, Floor)
+OPWEAVE_UNARY(ceil, Ceil)
+OPWEAVE_UNARY(roundToEven, Round)
 OPWEAVE_BINARY(operator+, Add)
 OPWEAVE_BINARY(operator-, Sub)
 OPWEAVE_BINARY(operator*, Mul)
@@ -92,6 +104,8 @@ OPWEAVE_BINARY(operator<=, LessEqual)
 OPWEAVE_BINARY(operator&, And)
 OPWEAVE_BINARY(operator|, Or)
 OPWEAVE_BINARY(operator^, Xor)
+OPWEAVE_BINARY(operator<<, ShiftLeft)
+OPWEAVE_BINARY(operator>>, ShiftRight)
 OPWEAVE_BINARY(equal, Equal)
 OPWEAVE_BINARY(minimum, Min)
 OPWEAVE_BINARY(maximum, Max)
@@ -99,6 +113,7 @@ OPWEAVE_BINARY(maximum, Max)
 #undef OPWEAVE_BINARY
 
 inline Tensor operator!(Tensor x) { return x ^ 1; }
+inline Tensor operator~(Tensor x) { return x ^ x.likeSize(-1); }
 inline Tensor where(Tensor condition, Tensor a, Tensor b) {
   return elementwise(weave::Function::Select, {condition, a, b});
 }

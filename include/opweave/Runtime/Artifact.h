@@ -14,11 +14,12 @@ inline constexpr const char *kNoteName = "Opweave";
 inline constexpr const char *kDescriptorSymbol = "opweave_artifact";
 
 /// The x86-64 extensions that an artifact can need.
+// clang-format off
 #define OPWEAVE_X86_FEATURES(FEATURE)                                                              \
-  FEATURE("sse3")                                                                                  \
-  FEATURE("ssse3") FEATURE("sse4.1") FEATURE("sse4.2") FEATURE("avx") FEATURE("avx2")              \
-      FEATURE("fma") FEATURE("bmi") FEATURE("bmi2") FEATURE("avx512f") FEATURE("avx512vl")         \
-          FEATURE("avx512bw") FEATURE("avx512dq")
+  FEATURE("sse3") FEATURE("ssse3") FEATURE("sse4.1") FEATURE("sse4.2") FEATURE("avx")              \
+  FEATURE("avx2") FEATURE("f16c") FEATURE("fma") FEATURE("bmi") FEATURE("bmi2")                    \
+  FEATURE("avx512f") FEATURE("avx512vl") FEATURE("avx512bw") FEATURE("avx512dq")
+// clang-format on
 
 template <typename T>
 struct Table {

@@ -6,13 +6,17 @@ namespace opweave {
 
 inline constexpr double kMaxRelativeError = 1e-4;
 
+/// Two units in the last place: results that agree in float32 may round apart.
+inline constexpr double kMaxFloat16Error = 2e-3;
+
 struct Difference {
   /// The L2 norm of the error over that of the reference, counting finite elements.
   double relativeError = 0;
   /// Elements that must be equal and are not: integers, booleans, NaN and Inf.
   int64_t mismatches = 0;
+  double limit = kMaxRelativeError;
 
-  bool meetsContract() const { return mismatches == 0 && relativeError <= kMaxRelativeError; }
+  bool meetsContract() const { return mismatches == 0 && relativeError <= limit; }
 };
 
 /// Throws if the types or shapes differ.

@@ -25,7 +25,8 @@ struct ElementType {
   constexpr bool operator==(const ElementType &other) const { return code == other.code; }
 };
 
-inline constexpr std::array<ElementType, 11> kElementTypes{{
+inline constexpr std::array<ElementType, 12> kElementTypes{{
+    {OPWEAVE_FLOAT16, "float16", ElementType::Kind::Float, 2},
     {OPWEAVE_FLOAT32, "float32", ElementType::Kind::Float, 4},
     {OPWEAVE_FLOAT64, "float64", ElementType::Kind::Float, 8},
     {OPWEAVE_INT8, "int8", ElementType::Kind::Signed, 1},
@@ -53,15 +54,30 @@ constexpr std::optional<ElementType> findElementType(ElementType::Kind kind, int
   return std::nullopt;
 }
 
+constexpr std::optional<ElementType> findElementType(std::string_view name) {
+  for (const ElementType &type : kElementTypes)
+    if (type.name == name)
+      return type;
+  return std::nullopt;
+}
+
+/// Only for storage: it can be moved and cast, and arithmetic is done in float32.
+inline constexpr ElementType kFloat16 = findElementType(OPWEAVE_FLOAT16).value();
 inline constexpr ElementType kFloat32 = findElementType(OPWEAVE_FLOAT32).value();
 inline constexpr ElementType kFloat64 = findElementType(OPWEAVE_FLOAT64).value();
 inline constexpr ElementType kInt64 = findElementType(OPWEAVE_INT64).value();
+inline constexpr ElementType kInt32 = findElementType(OPWEAVE_INT32).value();
+inline constexpr ElementType kUInt8 = findElementType(OPWEAVE_UINT8).value();
+inline constexpr ElementType kUInt32 = findElementType(OPWEAVE_UINT32).value();
+inline constexpr ElementType kUInt64 = findElementType(OPWEAVE_UINT64).value();
 inline constexpr ElementType kBool = findElementType(OPWEAVE_BOOL).value();
 
 /// Calls `visitor` with a zero of the C++ type that stores `type`.
 template <typename Visitor>
 auto visitStorageType(ElementType type, Visitor &&visitor) {
   switch (type.code) {
+  case OPWEAVE_FLOAT16:
+    return visitor(_Float16{});
   case OPWEAVE_FLOAT32:
     return visitor(float{});
   case OPWEAVE_FLOAT64:

@@ -18,4 +18,16 @@ template <typename... Args>
   throw Error(fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// Runs `action`, and starts any error with `path` unless it does already.
+template <typename Action>
+auto inFile(const std::string &path, Action &&action) {
+  try {
+    return action();
+  } catch (const Error &error) {
+    if (std::string_view(error.what()).starts_with(path + ": "))
+      throw;
+    fail("{}: {}", path, error.what());
+  }
+}
+
 } // namespace opweave

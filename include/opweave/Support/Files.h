@@ -12,6 +12,9 @@ namespace opweave {
 /// Maps the file where that pays.
 std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path);
 
+/// `relative` within `folder`. Throws if it leads out of that.
+std::string pathInside(const std::string &folder, const std::string &relative);
+
 /// Replaces `path` only once all of `contents` is written.
 void writeFile(const std::string &path, llvm::StringRef contents);
 /// Writes `path` directly, piece by piece. For temporary files.

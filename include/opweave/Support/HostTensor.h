@@ -33,6 +33,9 @@ public:
     return tensor;
   }
 
+  /// An integer type takes the nearest value toward zero that it has.
+  static HostTensor scalar(ElementType type, double value);
+
   ElementType type() const { return elementType; }
   const std::vector<int64_t> &shape() const { return sizes; }
   int64_t size() const { return count; }

@@ -6,6 +6,7 @@ namespace opweave {
 
 /// Accepts either byte order, and Fortran order.
 HostTensor readNpy(const std::string &path);
+void writeNpy(const std::string &path, const HostTensor &tensor);
 std::vector<NamedTensor> readNpz(const std::string &path);
 void writeNpz(const std::string &path, std::span<const NamedTensor> arrays);
 

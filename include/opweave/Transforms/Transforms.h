@@ -14,6 +14,7 @@ inline constexpr int64_t kBufferAlignment = 64;
 
 /// Emits an error for each node that it cannot lower, and then returns failure.
 mlir::LogicalResult lowerFront(mlir::func::FuncOp graph);
+void addGradients(mlir::func::FuncOp graph, std::span<const std::string> names);
 void simplify(mlir::func::FuncOp graph);
 void foldConstants(mlir::func::FuncOp graph);
 void foldScales(mlir::func::FuncOp graph);

@@ -66,9 +66,11 @@ Value emitFloat(KernelBuilder &b, Function function, bool isSingle, Value x, Val
   case Erf:
     return isSingle ? emitErf(b, x) : math::ErfOp::create(b, x);
   case Sin:
-    return math::SinOp::create(b, x);
+    return isSingle ? emitSine(b, x, false) : math::SinOp::create(b, x);
   case Cos:
-    return math::CosOp::create(b, x);
+    return isSingle ? emitSine(b, x, true) : math::CosOp::create(b, x);
+  case Atan:
+    return isSingle ? emitAtan(b, x) : math::AtanOp::create(b, x);
   case Floor:
     return math::FloorOp::create(b, x);
   case Ceil:
@@ -97,6 +99,16 @@ Value emitDivision(KernelBuilder &b, Function function, bool isSigned, Value x, 
     return isSigned ? RemSIOp::create(b, x, safe) : Value(RemUIOp::create(b, x, safe));
   Value quotient = isSigned ? DivSIOp::create(b, x, safe) : Value(DivUIOp::create(b, x, safe));
   return SelectOp::create(b, isSpecial, MulIOp::create(b, x, y), quotient);
+}
+
+/// LLVM leaves a shift by the width or more undefined.
+Value emitShift(KernelBuilder &b, Function function, bool isSigned, Value x, Value y) {
+  Value most = b.constant(x.getType(), mlir::getElementTypeOrSelf(x).getIntOrFloatBitWidth() - 1);
+  if (function == ShiftRight && isSigned)
+    return ShRSIOp::create(b, x, MinUIOp::create(b, y, most));
+  Value shifted = function == ShiftLeft ? ShLIOp::create(b, x, y) : Value(ShRUIOp::create(b, x, y));
+  return SelectOp::create(b, CmpIOp::create(b, CmpIPredicate::ule, y, most), shifted,
+                          b.constant(x.getType(), 0));
 }
 
 Value emitInteger(KernelBuilder &b, Function function, bool isSigned, Value x, Value y) {
@@ -130,6 +142,11 @@ Value emitInteger(KernelBuilder &b, Function function, bool isSigned, Value x, V
     return OrIOp::create(b, x, y);
   case Xor:
     return XOrIOp::create(b, x, y);
+  case ShiftLeft:
+  case ShiftRight:
+    return emitShift(b, function, isSigned, x, y);
+  case BitCount:
+    return math::CtPopOp::create(b, x);
   default:
     llvm_unreachable("the verifier admits no other function for integers");
   }
@@ -176,10 +193,22 @@ Value emitCast(KernelBuilder &b, Value value, ElementType from, ElementType to) 
     return emitFunction(b, Xor, kBool, {isZero, b.integer(b.getI1Type(), 1)});
   }
   if (from.isFloat() && to.isFloat())
-    return to == kFloat64 ? ExtFOp::create(b, type, value)
-                          : Value(TruncFOp::create(b, type, value));
-  if (from.isFloat())
-    return emitCast(b, emitTruncation(b, value, from, to.code != OPWEAVE_UINT64), kInt64, to);
+    return to.bytes > from.bytes ? ExtFOp::create(b, type, value)
+                                 : Value(TruncFOp::create(b, type, value));
+  if (from == kFloat16 || to == kFloat16)
+    return emitCast(b, emitCast(b, value, from, kFloat32), kFloat32, to);
+  if (from.isFloat()) {
+    // Few CPUs convert vectors to 64 bits, and nearly all values fit into 32.
+    Value low = b.constant(value.getType(), to == kUInt64 ? 0 : -0x1p31);
+    Value isLarge = OrIOp::create(
+        b, CmpFOp::create(b, CmpFPredicate::ULT, value, low),
+        CmpFOp::create(b, CmpFPredicate::OGE, value, b.constant(value.getType(), 0x1p31)));
+    mlir::Type narrow = b.registerType(kInt32, KernelBuilder::laneCount(value));
+    return b.choose(
+        emitAcrossLanes(b, Or, kBool, isLarge), type,
+        [&] { return emitCast(b, emitTruncation(b, value, from, to != kUInt64), kInt64, to); },
+        [&] { return emitCast(b, FPToSIOp::create(b, narrow, value), kInt32, to); });
+  }
   if (to.isFloat())
     return from.isSigned() ? SIToFPOp::create(b, type, value)
                            : Value(UIToFPOp::create(b, type, value));
@@ -198,6 +227,28 @@ Value emitMultiplyAdd(KernelBuilder &b, Value x, Value y, Value sum) {
     return mlir::vector::FMAOp::create(b, x, y, sum);
   return AddFOp::create(b, MulFOp::create(b, x, y, FastMathFlags::contract), sum,
                         FastMathFlags::contract);
+}
+
+Value emitBitcast(KernelBuilder &b, Value value, ElementType to) {
+  return BitcastOp::create(b, b.registerType(to, KernelBuilder::laneCount(value)), value);
+}
+
+// LLVM knows this form as x86's pmaddwd.
+Value emitPairedMultiplyAdd(KernelBuilder &b, Value x, Value y, Value sum) {
+  int64_t count = KernelBuilder::laneCount(sum);
+  auto widen = [&](Value pairs) -> Value {
+    Value halves = mlir::vector::BitCastOp::create(
+        b, mlir::VectorType::get({2 * count}, b.getI16Type()), b.splat(pairs, count));
+    return ExtSIOp::create(b, b.registerType(kInt32, 2 * count), halves);
+  };
+  Value products = MulIOp::create(b, widen(x), widen(y));
+  auto every = [&](int64_t first) -> Value {
+    std::vector<int64_t> lanes = identityOrder(count);
+    for (int64_t &lane : lanes)
+      lane = 2 * lane + first;
+    return mlir::vector::ShuffleOp::create(b, products, products, lanes);
+  };
+  return AddIOp::create(b, AddIOp::create(b, every(0), every(1)), sum);
 }
 
 Value emitAcrossLanes(KernelBuilder &b, Function function, ElementType element, Value vector) {

@@ -46,6 +46,8 @@ Value BodyEmitter::compute(Value tensor, const Index &index, const Lanes &lanes)
   ElementType element = typeOf(elementwise.getInputs().back()).getElement();
   if (elementwise.getFunction() == Function::Cast)
     return emitCast(b, operands[0], element, type.getElement());
+  if (elementwise.getFunction() == Function::Bitcast)
+    return emitBitcast(b, operands[0], type.getElement());
   return emitFunction(b, elementwise.getFunction(), element, operands);
 }
 
@@ -67,6 +69,16 @@ Value BodyEmitter::firstValid(std::span<const Read> reads, const Lanes &lanes) {
   };
   if (llvm::any_of(read.conditions, [](const Dim &c) { return isNonNegative(-1 - c); }))
     return rest(lanes);
+
+  // A concat's pieces are in order, so a binary search finds the right one.
+  const Read &middle = reads[reads.size() / 2];
+  if (reads.size() > 4 && !middle.conditions.empty() && !b.varies(middle.conditions[0])) {
+    std::vector<Read> front(reads.begin(), reads.begin() + std::ssize(reads) / 2 + 1);
+    front.back().conditions.clear();
+    return b.choose(
+        b.holds(middle.conditions), type, [&] { return firstValid(front, lanes); },
+        [&] { return firstValid(reads.subspan(front.size()), lanes); });
+  }
 
   auto inside = [&](const Lanes &some) { return valueAt(read.value, read.index, some); };
   if (llvm::none_of(read.conditions, [&](const Dim &c) { return b.varies(c); }))
@@ -99,8 +111,7 @@ Value BodyEmitter::valueOrZero(const Read &read, const Lanes &lanes) {
 Value BodyEmitter::gather(GatherOp op, const Index &index, const Lanes &lanes) {
   const Dim &size = shapeOf(op.getInput())[op.getAxis()];
   Value position = valueAt(op.getIndices(), op.getIndicesIndex(index), lanes);
-  Value isBad = emitFunction(b, Function::LessEqual, findElementType(OPWEAVE_UINT64).value(),
-                             {b.emit(size), position});
+  Value isBad = emitFunction(b, Function::LessEqual, kUInt64, {b.emit(size), position});
   if (lanes.mask)
     isBad = emitFunction(b, Function::And, kBool, {lanes.mask, isBad});
   Value anyIsBad = anyLane(isBad);

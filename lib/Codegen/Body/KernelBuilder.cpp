@@ -16,7 +16,9 @@ KernelBuilder::KernelBuilder(mlir::MLIRContext *context)
 
 mlir::Type KernelBuilder::registerType(ElementType element, int64_t count) {
   mlir::Type scalar = getIntegerType(element.isBool() ? 1 : element.bytes * 8);
-  if (element.isFloat())
+  if (element == kFloat16)
+    scalar = getF16Type();
+  else if (element.isFloat())
     scalar = element == kFloat32 ? getF32Type() : mlir::Type(getF64Type());
   return count == 1 ? scalar : mlir::VectorType::get({count}, scalar);
 }

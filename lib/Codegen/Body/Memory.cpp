@@ -11,14 +11,12 @@ namespace arith = mlir::arith;
 namespace vector = mlir::vector;
 using mlir::Value;
 
-constexpr ElementType kByte = findElementType(OPWEAVE_UINT8).value();
-
 } // namespace
 
 Value KernelBuilder::load(Value buffer, ElementType element, const Dim &offset,
                           const Lanes &lanes) {
   if (element.isBool()) {
-    Value bytes = load(buffer, kByte, offset, lanes);
+    Value bytes = load(buffer, kUInt8, offset, lanes);
     return arith::CmpIOp::create(*this, arith::CmpIPredicate::ne, bytes,
                                  constant(bytes.getType(), 0));
   }
@@ -45,7 +43,7 @@ Value KernelBuilder::load(Value buffer, ElementType element, const Dim &offset,
 void KernelBuilder::store(Value value, Value buffer, ElementType element, const Dim &offset,
                           const Lanes &lanes) {
   if (element.isBool())
-    value = arith::ExtUIOp::create(*this, registerType(kByte, laneCount(value)), value);
+    value = arith::ExtUIOp::create(*this, registerType(kUInt8, laneCount(value)), value);
   auto storeLane = [&](int64_t lane, const Dim &position) {
     storeContiguous(laneCount(value) == 1 ? value : vector::ExtractOp::create(*this, value, lane),
                     buffer, position, nullptr);

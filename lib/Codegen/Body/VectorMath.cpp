@@ -1,9 +1,10 @@
-// The coefficients, highest power first, are minimax fits of the relative error.
+// The coefficients, highest power first, are series, or minimax fits of the relative error.
 #include "VectorMath.h"
 
 #include "opweave/Codegen/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 #include <numbers>
 
@@ -15,7 +16,7 @@ using mlir::Value;
 using enum weave::Function;
 using Coefficients = std::initializer_list<double>;
 
-constexpr ElementType kInt32 = findElementType(OPWEAVE_INT32).value();
+constexpr double kRounder = 0x1.8p23;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int32_t kOneBits = 127 << 23;
 
@@ -63,7 +64,7 @@ private:
 
 // exp(x) = 2^n * exp(r), with r = x - n ln 2 at most ln 2 / 2 in magnitude.
 Value emitExp(KernelBuilder &b, Value x) {
-  constexpr double kRounder = 0x1.8p23, kLn2High = 0x1.62e4p-1;
+  constexpr double kLn2High = 0x1.62e4p-1;
   Floats f(b, x);
   // Arithmetic that underflows is slow, and masked attention scores would do so all the time.
   Value vanishes = f.apply(Less, {x, f.number(-104)});
@@ -98,6 +99,46 @@ Value emitLog(KernelBuilder &b, Value x) {
   result = f.apply(Select, {f.apply(Equal, {x, f.number(0)}), f.number(-kInfinity), result});
   return f.apply(Select, {f.apply(Less, {x, f.number(0)}),
                           f.number(std::numeric_limits<double>::quiet_NaN()), result});
+}
+
+// sin(x) = (-1)^n sin(x - n pi), and the cosine is the same half a step on.
+Value emitSine(KernelBuilder &b, Value x, bool isCosine) {
+  // The first two parts of pi are short enough for exact products below the limit.
+  constexpr double kLimit = 8192, kPiHigh = 0x1.92p1, kPiMiddle = 0x1.fbp-11;
+  Floats f(b, x);
+  auto fromLibrary = [&]() -> Value {
+    return isCosine ? mlir::math::CosOp::create(b, x) : Value(mlir::math::SinOp::create(b, x));
+  };
+  Value isLarge = f.apply(Less, {f.number(kLimit), f.apply(Abs, {x})});
+  return b.choose(emitAcrossLanes(b, Or, kBool, isLarge), x.getType(), fromLibrary, [&] {
+    Value phase = f.number(isCosine ? 0.5 : 0);
+    Value shifted =
+        f.apply(Add, {f.multiplyAdd(x, std::numbers::inv_pi, phase), f.number(kRounder)});
+    Value n = f.apply(Sub, {f.apply(Sub, {shifted, f.number(kRounder)}), phase}), r = x;
+    for (double part : {kPiHigh, kPiMiddle, std::numbers::pi - kPiHigh - kPiMiddle})
+      r = f.multiplyAdd(n, -part, r);
+    Value series = f.polynomial(
+        f.apply(Mul, {r, r}), {-1.0 / 39916800, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1});
+    Value sign = ShLIOp::create(b, f.toBits(shifted), f.bits(31));
+    return f.clamp(f.fromBits(XOrIOp::create(b, f.toBits(f.apply(Mul, {r, series})), sign)), -1, 1);
+  });
+}
+
+// atan(a) = pi/4 + atan((a - 1) / (a + 1)) = pi/2 + atan(-1 / a), whichever has the least argument.
+Value emitAtan(KernelBuilder &b, Value x) {
+  Floats f(b, x);
+  Value a = f.apply(Abs, {x}), one = f.number(1);
+  Value isSmall = f.apply(Less, {a, f.number(std::numbers::sqrt2 - 1)});
+  Value isLarge = f.apply(Less, {f.number(std::numbers::sqrt2 + 1), a});
+  auto pick = [&](Value small, Value middle, Value large) {
+    return f.apply(Select, {isSmall, small, f.apply(Select, {isLarge, large, middle})});
+  };
+  Value t = f.apply(
+      Div, {pick(a, f.apply(Sub, {a, one}), f.number(-1)), pick(one, f.apply(Add, {a, one}), a)});
+  Value series = f.polynomial(f.apply(Mul, {t, t}), {-1.0 / 15, 1.0 / 13, -1.0 / 11, 1.0 / 9,
+                                                     -1.0 / 7, 1.0 / 5, -1.0 / 3, 1});
+  Value base = pick(f.number(0), f.number(std::numbers::pi / 4), f.number(std::numbers::pi / 2));
+  return mlir::math::CopySignOp::create(b, emitMultiplyAdd(b, t, series, base), x);
 }
 
 Value emitTanh(KernelBuilder &b, Value x) {

@@ -9,6 +9,9 @@ namespace opweave::codegen {
 mlir::Value emitExp(KernelBuilder &b, mlir::Value x);
 mlir::Value emitLog(KernelBuilder &b, mlir::Value x);
 mlir::Value emitTanh(KernelBuilder &b, mlir::Value x);
+/// Very large arguments do go to the library.
+mlir::Value emitSine(KernelBuilder &b, mlir::Value x, bool isCosine);
+mlir::Value emitAtan(KernelBuilder &b, mlir::Value x);
 mlir::Value emitErf(KernelBuilder &b, mlir::Value x);
 
 } // namespace opweave::codegen

@@ -58,7 +58,7 @@ public:
 
 private:
   template <typename Struct>
-  static const Words &checked(const Words &words) {
+  static Words checked(Words words) {
     if (words.size() * sizeof(int64_t) != sizeof(Struct))
       fail("internal error: the artifact's descriptor does not match the runtime's");
     return words;
@@ -104,6 +104,7 @@ private:
   }
 
   Words buffer(mlir::Value value) {
+    value = storageOf(value);
     auto at = [&](artifact::Space space, const Dim &position) {
       return number(static_cast<int64_t>(space)) + size(position);
     };
@@ -113,7 +114,7 @@ private:
       return at(artifact::Space::Weights, weights.offsets.lookup(constant.getValue()));
     if (std::optional<Dim> offset = value.getDefiningOp<FusionOp>().getOffset())
       return at(artifact::Space::Workspace, *offset);
-    mlir::OperandRange outputs = graph.front().getTerminator()->getOperands();
+    auto outputs = llvm::map_to_vector(graph.front().getTerminator()->getOperands(), storageOf);
     return at(artifact::Space::Output, llvm::find(outputs, value) - outputs.begin());
   }
 

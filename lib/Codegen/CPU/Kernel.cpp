@@ -7,6 +7,19 @@ namespace opweave::cpu {
 
 using namespace weave;
 
+namespace {
+
+std::string emitLoops(KernelContext &kernel) {
+  if (mlir::Operation *contraction = kernel.fusion.getContraction()) {
+    auto conv = llvm::dyn_cast<ConvOp>(contraction);
+    return conv && conv.isDepthwise() ? emitDepthwise(kernel) : emitProduct(kernel);
+  }
+  mlir::Operation *root = kernel.fusion.getRoot().getDefiningOp();
+  return root && root->hasTrait<Sequential>() ? emitSequential(kernel) : emitRows(kernel);
+}
+
+} // namespace
+
 void KernelContext::forEachTask(const Shape &grid,
                                 llvm::function_ref<void(const Index &)> emitTask) {
   taskCount = product(grid);
@@ -26,12 +39,7 @@ Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &targ
   codegen::BodyEmitter body(b, fusion, buffers);
   KernelContext kernel{target, fusion, b, body, Dim::symbol("_begin"), Dim::symbol("_end")};
 
-  auto conv = llvm::dyn_cast_if_present<ConvOp>(fusion.getContraction());
-  std::string schedule = "empty";
-  if (product(fusion.getType().getShape()) != 0)
-    schedule = !fusion.getContraction()     ? emitRows(kernel)
-               : conv && conv.isDepthwise() ? emitDepthwise(kernel)
-                                            : emitProduct(kernel);
+  std::string schedule = product(fusion.getType().getShape()) == 0 ? "empty" : emitLoops(kernel);
   return {symbol, schedule, kernel.taskCount, b.finish()};
 }
 
@@ -40,7 +48,7 @@ Dim flopsOf(FusionOp fusion) {
     return codegen::Product(contraction).flops();
   Dim flops;
   for (mlir::Operation &op : *fusion.getBody())
-    if (llvm::isa<ElementwiseOp, ReduceOp>(op))
+    if (llvm::isa<ElementwiseOp, ReduceOp, ScanOp, SortOp>(op))
       flops = flops + product(shapeOf(op.getOperand(0)));
   return flops;
 }

@@ -27,16 +27,20 @@ void runLinker(std::vector<const char *> arguments) {
 } // namespace
 
 void link(std::span<const std::string> objects, const Target &target, const std::string &path) {
-  // An empty library named libm records the dependency, with no need for a toolchain's copy.
-  TemporaryFile nothing("o"), mathLibrary("so"), linked("so");
+  // Empty libraries record the dependencies, with no need for a toolchain's copies. libgcc_s
+  // converts float16 where the CPU cannot.
+  TemporaryFile nothing("o"), mathLibrary("so"), supportLibrary("so"), linked("so");
   llvm::LLVMContext context;
   llvm::Module empty("empty", context);
   streamToFile(nothing.path(), [&](llvm::raw_pwrite_stream &stream) {
     emitCode(empty, target, CodeForm::Object, stream);
   });
   runLinker({"-soname", "libm.so.6", nothing.path().c_str(), "-o", mathLibrary.path().c_str()});
+  runLinker(
+      {"-soname", "libgcc_s.so.1", nothing.path().c_str(), "-o", supportLibrary.path().c_str()});
 
-  std::vector<const char *> arguments{"-o", linked.path().c_str(), mathLibrary.path().c_str()};
+  std::vector<const char *> arguments{"-o", linked.path().c_str(), mathLibrary.path().c_str(),
+                                      supportLibrary.path().c_str()};
   for (const std::string &object : objects)
     arguments.push_back(object.c_str());
   runLinker(arguments);

@@ -28,7 +28,7 @@ enum class CodeForm : uint8_t { Object, Assembly };
 void emitCode(llvm::Module &module, const Target &target, CodeForm form,
               llvm::raw_pwrite_stream &stream);
 
-/// Links a shared object that needs only the C and math libraries.
+/// Links a shared object that needs only libm and libgcc_s.
 void link(std::span<const std::string> objects, const Target &target, const std::string &path);
 
 } // namespace opweave::cpu

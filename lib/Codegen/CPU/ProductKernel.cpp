@@ -276,6 +276,7 @@ private:
   void emitStep(std::vector<Row> &rows, const std::vector<Input> &inputs, const Dim &depthIndex,
                 Value tapWeights, const Dim &step) {
     Lanes all = b.lanes(schedule.lanes, schedule.lanes);
+    auto *multiplyAdd = isPaired(problem.op) ? emitPairedMultiplyAdd : emitMultiplyAdd;
     llvm::SmallVector<Value> vectors;
     for (int64_t i = 0; i < schedule.tileVectors; ++i)
       vectors.push_back(b.load(tapWeights, problem.element,
@@ -284,7 +285,7 @@ private:
       Value x = b.load(input.base, problem.element, input.offset.substitute(k, depthIndex), {});
       x = b.splat(x, schedule.lanes);
       for (auto [sum, vector] : llvm::zip(row.sums, vectors))
-        sum.set(emitMultiplyAdd(b, x, vector, sum.get()));
+        sum.set(multiplyAdd(b, x, vector, sum.get()));
     }
   }
 

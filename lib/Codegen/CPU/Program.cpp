@@ -61,6 +61,8 @@ Program::Program(mlir::func::FuncOp graph, const Target &target) : graph(graph) 
         symbols.push_back(size.str());
   std::map<std::vector<const void *>, size_t> known;
   for (FusionOp fusion : graph.getOps<FusionOp>()) {
+    if (fusion.getAlias())
+      continue;
     auto [entry, isNew] = known.try_emplace(structureOf(fusion), kernels.size());
     if (isNew)
       kernels.push_back(
@@ -92,7 +94,7 @@ mlir::OwningOpRef<mlir::ModuleOp> SizeTable::emitFunction(const std::string &sym
 Weights::Weights(const Program &program) {
   for (auto [fusion, kernel] : program.launches)
     for (Value input : fusion.getInputs())
-      if (auto constant = input.getDefiningOp<ConstantOp>())
+      if (auto constant = storageOf(input).getDefiningOp<ConstantOp>())
         if (offsets.try_emplace(constant.getValue(), bytes).second)
           bytes += ceilDiv(constant.getType().getByteCount(), kBufferAlignment).constant() *
                    kBufferAlignment;

@@ -77,7 +77,7 @@ private:
   bool isWorthKeeping(ReduceOp reduce, const std::vector<Read> &reads) {
     auto input = reduce.getInput().getDefiningOp<ElementwiseOp>();
     Index row = resultIndex;
-    if (!input || input.getType() != result.withLayout({}) ||
+    if (!input || !reduce.getLimits().empty() || input.getType() != result.withLayout({}) ||
         infoOf(input.getFunction()).domain != FunctionInfo::Domain::Floats)
       return false;
     for (int64_t axis : reduce.getAxes())
@@ -160,7 +160,10 @@ private:
   bool lanesRunWithinRows() {
     ReduceOp first = *kernel.fusion.getOps<ReduceOp>().begin();
     auto [nest, isContiguous] = reductionNest(first);
-    if (rowAxes.empty() || (isContiguous && 2 * estimate(nest.innerExtent()) > width))
+    bool hasLimits = llvm::any_of(kernel.fusion.getOps<ReduceOp>(),
+                                  [](ReduceOp reduce) { return !reduce.getLimits().empty(); });
+    if (!hasLimits &&
+        (rowAxes.empty() || (isContiguous && 2 * estimate(nest.innerExtent()) > width)))
       return true;
     putContiguousLast(rowAxes, kernel.fusion.getRoot(), resultIndex);
     return false;
@@ -183,6 +186,8 @@ private:
 
   void emitRowsInLanes(const Index &row, const Lanes &lanes) {
     provideReductions([&](ReduceOp reduce) {
+      if (!reduce.getLimits().empty())
+        return reduceBelowLimits(reduce, indexOf(reduce, row), lanes);
       Nest nest{shapeOf(reduce.getInput()), reduce.getAxes()};
       return combineNest(reduce, nest.outerExtents(), {}, lanes.count, [&](const Index &at) {
         return inputOf(reduce, nest.place(indexOf(reduce, row), at, 0), lanes);
@@ -191,6 +196,33 @@ private:
     Nest inner{result.getShape(), innerAxes};
     b.unrolledLoops(inner.outerExtents(), 1, [&](const Index &at) {
       kernel.body.storeResult(inner.place(row, at, 0), lanes);
+    });
+  }
+
+  /// Loops up to the highest limit of any lane.
+  Value reduceBelowLimits(ReduceOp reduce, const Index &row, const Lanes &lanes) {
+    ElementType element = reduce.getType().getElement();
+    return combine(reduce, lanes.count, [&](Add add) {
+      auto nest = [&](auto &self, size_t level, Index index, std::vector<Dim> conditions) -> void {
+        if (level == reduce.getAxes().size()) {
+          Value value = inputOf(reduce, index, lanes);
+          return add(emitFunction(b, Function::Select, element,
+                                  {b.holds(conditions, lanes), value, identity(reduce)}));
+        }
+        int64_t axis = reduce.getAxes()[level];
+        const Dim &extent = shapeOf(reduce.getInput())[axis];
+        Value limit = kernel.body.valueAt(reduce.getLimits()[level], row, lanes);
+        limit = emitFunction(b, Function::Max, kInt64, {limit, b.emit(0)});
+        limit = emitFunction(b, Function::Min, kInt64, {limit, b.emit(extent)});
+        Dim end = b.variable(emitAcrossLanes(b, Function::Max, kInt64, limit), extent + 1);
+        b.loop(0, end, extent, [&](const Dim &position) {
+          index[axis] = position;
+          if (KernelBuilder::laneCount(limit) > 1)
+            conditions.push_back(b.variable(limit, extent + 1) - 1 - position);
+          self(self, level + 1, index, conditions);
+        });
+      };
+      nest(nest, 0, row, {});
     });
   }
 

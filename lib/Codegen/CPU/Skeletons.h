@@ -23,6 +23,7 @@ struct KernelContext {
 
 /// Each emits a kernel's loops, and returns a word on its schedule.
 std::string emitRows(KernelContext &kernel);
+std::string emitSequential(KernelContext &kernel);
 std::string emitProduct(KernelContext &kernel);
 std::string emitDepthwise(KernelContext &kernel);
 

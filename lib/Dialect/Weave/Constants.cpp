@@ -10,6 +10,8 @@ constexpr int64_t kMaxInlineElements = 64;
 
 mlir::Type storageType(mlir::MLIRContext *context, ElementType type) {
   mlir::Builder builder(context);
+  if (type == kFloat16)
+    return builder.getF16Type();
   if (type.isFloat())
     return type == kFloat32 ? builder.getF32Type() : mlir::Type(builder.getF64Type());
   if (type.isBool())

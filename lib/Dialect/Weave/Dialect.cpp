@@ -67,7 +67,7 @@ void printDims(mlir::AsmPrinter &printer, const Shape &dims) {
 
 void WeaveDialect::initialize() {
   addTypes<TensorType, UntypedType>();
-  addAttributes<DimAttr, DimsAttr>();
+  addAttributes<CaseAttr, DimAttr, DimsAttr>();
   addOperations<
 #define GET_OP_LIST
 #include "weave.op-defs.inc"
@@ -91,8 +91,8 @@ mlir::Type TensorType::parse(mlir::AsmParser &parser) {
     return {};
   TensorType type;
   std::ignore = diagnoseAt(parser, [&] {
-    const auto *element = std::ranges::find(kElementTypes, name.str(), &ElementType::name);
-    if (element == kElementTypes.end())
+    std::optional<ElementType> element = findElementType(name.str());
+    if (!element)
       fail("'{}' is not an element type", name.str());
     Layout layout = Layout::parse(tag);
     if (!layout.fitsRank(std::ssize(shape)))

@@ -2,8 +2,6 @@
 
 #include "opweave/Support/Error.h"
 
-#include <cstring>
-
 namespace opweave::weave {
 namespace {
 
@@ -28,43 +26,47 @@ constexpr std::array<FunctionInfo, getMaxEnumValForFunction() + 1> kFunctions{{
     /*erf*/ {1, Floats},
     /*sin*/ {1, Floats},
     /*cos*/ {1, Floats},
+    /*atan*/ {1, Floats},
     /*floor*/ {1, Floats},
     /*ceil*/ {1, Floats},
     /*round*/ {1, Floats},
     /*equal*/ {2, Any, Bool},
     /*less*/ {2, Numbers, Bool},
     /*lessequal*/ {2, Numbers, Bool},
-    /*and*/ {2, Bools},
-    /*or*/ {2, Bools},
-    /*xor*/ {2, Bools},
-    /*select*/ {3, Any},
-    /*cast*/ {1, Any, Chosen},
+    /*and*/ {2, Bits},
+    /*or*/ {2, Bits},
+    /*xor*/ {2, Bits},
+    /*shiftleft*/ {2, Integers},
+    /*shiftright*/ {2, Integers},
+    /*bitcount*/ {1, Integers},
+    /*select*/ {3, Stored},
+    /*cast*/ {1, Stored, Chosen},
+    /*bitcast*/ {1, Stored, Chosen},
 }};
 
 } // namespace
 
 bool FunctionInfo::accepts(ElementType type) const {
+  if (domain == Stored || type == kFloat16)
+    return domain == Stored;
   return domain == Any || (domain == Numbers && !type.isBool()) ||
-         (domain == Floats && type.isFloat()) || (domain == Bools && type.isBool());
+         (domain == Floats && type.isFloat()) || (domain == Integers && type.isInteger()) ||
+         (domain == Bits && !type.isFloat());
 }
 
 const FunctionInfo &infoOf(Function function) { return kFunctions[static_cast<size_t>(function)]; }
 
 HostTensor identityOf(Function function, ElementType type) {
-  HostTensor identity(type, {});
-  visitStorageType(type, [&]<typename T>(T value) {
-    using Limits = std::numeric_limits<T>;
-    if (function == Function::Mul || (function == Function::Min && type.isBool()))
-      value = 1;
-    else if (function == Function::Min)
-      value = Limits::has_infinity ? Limits::infinity() : Limits::max();
-    else if (function == Function::Max)
-      value = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-    else if (function != Function::Add)
-      fail("only add, mul, min and max can reduce");
-    std::memcpy(identity.data(), &value, sizeof value);
-  });
-  return identity;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (!infoOf(function).accepts(type))
+    fail("{} does not take {}", stringifyFunction(function).str(), type.name);
+  if (function == Function::Add || function == Function::Mul)
+    return HostTensor::scalar(type, function == Function::Mul);
+  if (function != Function::Min && function != Function::Max)
+    fail("only add, mul, min and max can reduce");
+  return HostTensor::scalar(type, function == Function::Max ? -kInfinity
+                                  : type.isBool()           ? 1
+                                                            : kInfinity);
 }
 
 } // namespace opweave::weave

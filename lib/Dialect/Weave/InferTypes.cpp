@@ -26,6 +26,14 @@ void checkSameElement(TensorType lhs, TensorType rhs) {
     failToCombine(lhs, rhs, "the element types differ");
 }
 
+void checkFactors(mlir::Operation *contraction) {
+  TensorType input = typeOf(contraction->getOperand(0));
+  checkSameElement(input, typeOf(contraction->getOperand(1)));
+  identityOf(Function::Mul, input.getElement());
+  if (isPaired(contraction) && input.getElement() != kInt32)
+    fail("only int32 can hold pairs");
+}
+
 /// Symbolic sizes are checked at run time instead, by `weave.require`.
 bool differ(const Dim &lhs, const Dim &rhs) {
   return isNonNegative(lhs - rhs - 1) || isNonNegative(rhs - lhs - 1);
@@ -82,6 +90,10 @@ TensorType ElementwiseOp::inferType() {
   }
   if (!info.accepts(last.getElement()))
     fail("{} does not take {}", stringifyFunction(getFunction()).str(), last.getElement().name);
+  ElementType chosen = getType().getElement();
+  if (getFunction() == Function::Bitcast &&
+      (chosen.bytes != last.getElement().bytes || chosen.isBool() || last.getElement().isBool()))
+    fail("a bitcast needs numbers of one width");
   if (info.result == FunctionInfo::Result::Chosen)
     return getType().withShape(last.getShape());
   return TensorType::of(getContext(), last.getShape(),
@@ -188,19 +200,53 @@ TensorType GatherOp::inferType() {
 TensorType ReduceOp::inferType() {
   TensorType input = getInput().getType();
   identityOf(getFunction(), input.getElement());
-  if (!infoOf(getFunction()).accepts(input.getElement()))
-    fail("{} does not take {}", stringifyFunction(getFunction()).str(), input.getElement().name);
   Shape shape = input.getShape();
   for (int64_t axis : getAxes()) {
     checkAxis(axis, input);
     shape[axis] = 1;
   }
+  if (!getLimits().empty())
+    checkLength(getLimits().size(), std::ssize(getAxes()), "limits");
+  for (mlir::Value limit : getLimits())
+    if (shapeOf(limit) != shape || typeOf(limit).getElement() != kInt64)
+      fail("a limit must be int64{}", str(shape));
   return input.withShape(shape);
+}
+
+TensorType ScatterOp::inferType() {
+  TensorType input = getInput().getType(), indices = getIndices().getType();
+  checkLength(input.getRank(), 3, "axes");
+  if (indices.getElement() != kInt64 || indices.getRank() != 1)
+    fail("the indices must be a vector of int64");
+  if (getAdds())
+    identityOf(Function::Add, input.getElement());
+  Shape updates = input.getShape();
+  updates[1] = indices.getShape()[0];
+  if (getUpdates().getType().withLayout({}) != input.withShape(updates))
+    failToCombine(input, getUpdates().getType(), "there must be an update for each index");
+  return input.withLayout({});
+}
+
+TensorType ScanOp::inferType() {
+  TensorType input = getInput().getType();
+  checkLength(input.getRank(), 3, "axes");
+  identityOf(getFunction(), input.getElement());
+  return input.withLayout({});
+}
+
+TensorType SortOp::inferType() {
+  TensorType input = getInput().getType();
+  checkLength(input.getRank(), 3, "axes");
+  Shape shape = input.getShape();
+  shape[1] = static_cast<int64_t>(getCount());
+  if (!input.getElement().isInteger() || isNonNegative(shape[1] - 1 - input.getShape()[1]))
+    fail("cannot take the {} largest along axis 1 of {}", getCount(), input.describe());
+  return TensorType::of(getContext(), shape, kInt64);
 }
 
 TensorType MatmulOp::inferType() {
   TensorType input = getInput().getType(), weights = getWeights().getType();
-  checkSameElement(input, weights);
+  checkFactors(*this);
   int64_t batchRank = weights.getRank() - 2;
   if (batchRank < 0 || input.getRank() < weights.getRank())
     failToCombine(input, weights, "a matrix product needs more axes");
@@ -216,7 +262,7 @@ TensorType MatmulOp::inferType() {
 
 TensorType ConvOp::inferType() {
   TensorType input = getInput().getType(), weights = getWeights().getType();
-  checkSameElement(input, weights);
+  checkFactors(*this);
   int64_t axes = input.getRank() - 2;
   const Shape &filter = weights.getShape();
   if (axes < 1 || weights.getRank() != axes + 3 || !isConstant(filter))

@@ -1,5 +1,6 @@
 #include "opweave/Dialect/Model.h"
 
+#include "opweave/Dialect/Constants.h"
 #include "opweave/Support/Error.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -38,8 +39,33 @@ std::vector<Port> outputsOf(mlir::func::FuncOp graph) {
   return ports;
 }
 
+mlir::DictionaryAttr portAttributes(mlir::MLIRContext *context, const std::string &name) {
+  return mlir::DictionaryAttr::get(context, {{kPortName, mlir::StringAttr::get(context, name)}});
+}
+
+void eraseUnused(mlir::func::FuncOp graph) {
+  llvm::DenseSet<mlir::ElementsAttr> erased;
+  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(graph.front()))) {
+    if (op.getNumResults() == 0 || !op.use_empty())
+      continue;
+    if (auto constant = llvm::dyn_cast<ConstantOp>(op))
+      erased.insert(constant.getValue());
+    op.erase();
+  }
+  graph.walk([&](ConstantOp constant) { erased.erase(constant.getValue()); });
+  llvm::for_each(erased, releaseBlob);
+}
+
 mlir::Location nodeLocation(mlir::MLIRContext *context, llvm::StringRef op, llvm::StringRef name) {
   return mlir::NameLoc::get(mlir::StringAttr::get(context, op + " '" + name + "'"));
+}
+
+std::optional<std::string> weightName(mlir::Location location) {
+  auto node = llvm::dyn_cast<mlir::NameLoc>(location);
+  llvm::StringRef text = node ? node.getName().strref() : "";
+  if (!text.consume_front(kWeight) || !text.consume_front(" '"))
+    return std::nullopt;
+  return text.drop_back().str();
 }
 
 std::string describeNodes(mlir::Location location) {

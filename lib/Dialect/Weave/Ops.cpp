@@ -23,4 +23,9 @@ mlir::Operation *FusionOp::getContraction() {
   return nullptr;
 }
 
+mlir::Value storageOf(mlir::Value value) {
+  auto fusion = value.getDefiningOp<FusionOp>();
+  return fusion && fusion.getAlias() ? storageOf(fusion.getInputs()[0]) : value;
+}
+
 } // namespace opweave::weave

@@ -21,6 +21,13 @@ std::pair<size_t, size_t> matchingRuns(std::span<const Dim> from, size_t fromBeg
   return {from.size(), to.size()};
 }
 
+std::vector<Read> readsOfEverything(mlir::Operation *op, VariableSource &variables) {
+  std::vector<Read> reads;
+  for (mlir::Value operand : op->getOperands())
+    reads.push_back({operand, variables.next(shapeOf(operand))});
+  return reads;
+}
+
 } // namespace
 
 std::vector<Read> ElementwiseOp::getReads(const Index &index, VariableSource &) {
@@ -124,7 +131,22 @@ std::vector<Read> ReduceOp::getReads(const Index &index, VariableSource &variabl
   Index source = index;
   for (int64_t axis : getAxes())
     source[axis] = variables.next(shapeOf(getInput())[axis]);
-  return {{getInput(), source}};
+  std::vector<Read> reads{{getInput(), source}};
+  for (mlir::Value limit : getLimits())
+    reads.push_back({limit, index});
+  return reads;
+}
+
+std::vector<Read> ScatterOp::getReads(const Index &, VariableSource &variables) {
+  return readsOfEverything(*this, variables);
+}
+
+std::vector<Read> ScanOp::getReads(const Index &, VariableSource &variables) {
+  return readsOfEverything(*this, variables);
+}
+
+std::vector<Read> SortOp::getReads(const Index &, VariableSource &variables) {
+  return readsOfEverything(*this, variables);
 }
 
 Read ConvOp::getInputRead(const Index &index, const Dim &inputChannel, const Index &tap) {
@@ -147,7 +169,7 @@ bool ConvOp::isPadded() {
 
 bool ConvOp::isDepthwise() {
   const Shape &filter = shapeOf(getWeights());
-  return filter[0] != 1 && filter[1] == 1 && filter[2] == 1;
+  return filter[0] != 1 && filter[1] == 1 && filter[2] == 1 && !getPaired();
 }
 
 std::vector<Read> movementReads(mlir::Operation *op, const Index &index) {

@@ -38,22 +38,32 @@ Tensor convolution(const Node &n) {
   return plusChannelBias(conv(n[0], n[1], n.integer("group"), window), n, 2);
 }
 
-Tensor gemm(const Node &n) {
-  auto matrix = [](Tensor x, bool isTransposed) {
-    return transpose(x, isTransposed ? Axes{1, 0} : Axes{0, 1});
-  };
-  auto scaled = [](Tensor x, double factor) { return factor == 1 ? x : x * factor; };
-  Tensor y = scaled(matmul(matrix(n[0], n.flag("transA")), matrix(n[1], n.flag("transB"))),
-                    n.real("alpha"));
-  if (!n.hasInput(2) || n.real("beta") == 0)
-    return y;
-  return y + broadcastTo(scaled(n[2], n.real("beta")), y.shape());
+Tensor matrixProduct(const Node &n) {
+  if (n[0].rank() != 2 || n[1].rank() != 2)
+    fail("it takes two matrices");
+  return gemm(n[0], n.flag("transA"), n[1], n.flag("transB"), n.real("alpha"), n.optional(2),
+              n.real("beta"));
 }
 
-Tensor batchNormalization(const Node &n) {
-  if (n.flag("training_mode") || n.resultCount() > 1)
-    fail("training mode is not supported; export the model for inference");
-  return batchNorm(n[0], n[1], n[2], n[3], n[4], n.real("epsilon"));
+Results batchNormalization(const Node &n) {
+  Tensor x = n[0];
+  auto perChannel = [&](size_t input) {
+    return alongAxis(conform(cast(n[input], x.element()), {x.size(1)}), 1, x.rank());
+  };
+  if (n.version() < 14 && n.resultCount() > 1)
+    fail("training mode needs opset 14 or newer");
+  if (!n.flag("training_mode"))
+    return batchNorm(x, perChannel(1), perChannel(2), perChannel(3), perChannel(4),
+                     n.real("epsilon"));
+  Axes axes = axesFrom(1, x.rank());
+  axes.at(0) = 0;
+  Standardized batch = standardize(x, axes, n.real("epsilon"));
+  auto running = [&](size_t input, Tensor current) {
+    Tensor blend = perChannel(input) * n.real("momentum") + current * (1 - n.real("momentum"));
+    return cast(reshape(blend, {x.size(1)}), n[input].element());
+  };
+  return std::vector{batch.values * perChannel(1) + perChannel(2), running(3, batch.mean),
+                     running(4, batch.variance)};
 }
 
 Tensor instanceNormalization(const Node &n) {
@@ -62,7 +72,7 @@ Tensor instanceNormalization(const Node &n) {
 }
 
 Results layerNormalization(const Node &n) {
-  auto [x, center, inverseDeviation] =
+  auto [x, center, variance, inverseDeviation] =
       standardize(n[0], axesFrom(n[0].axis(n.integer("axis")), n[0].rank()), n.real("epsilon"));
   Tensor y = x * broadcastTo(n[1], x.shape());
   return std::vector{n.hasInput(2) ? y + broadcastTo(n[2], x.shape()) : y, cast(center, kFloat32),
@@ -77,7 +87,7 @@ AdapterTable onnxNetwork() {
        [](const Node &n) { return averagePool(n[0], poolWindow(n), n.flag("count_include_pad")); }},
       {"BatchNormalization", batchNormalization},
       {"Conv", convolution},
-      {"Gemm", gemm},
+      {"Gemm", matrixProduct},
       {"GlobalAveragePool", [](const Node &n) { return mean(n[0], axesFrom(2, n[0].rank())); }},
       {"GlobalMaxPool",
        [](const Node &n) { return reduce(weave::Function::Max, n[0], axesFrom(2, n[0].rank())); }},

@@ -30,7 +30,7 @@ Tensor clip(const Node &n) {
 Tensor castTo(const Node &n) {
   if (std::optional<ElementType> type = findElementType(n.integer("to")))
     return cast(n[0], *type);
-  fail("ONNX's element type {} is not supported; bool, integers, float32 and float64 are",
+  fail("ONNX's element type {} is not supported; bool, integers, float16, float32 and float64 are",
        n.integer("to"));
 }
 
@@ -39,12 +39,6 @@ Results dropout(const Node &n) {
     fail("training mode is not supported; export the model for inference");
   Tensor kept = broadcastTo(n[0].like(1), n[0].shape());
   return std::vector{n[0], n.version() < 10 ? kept : cast(kept, kBool)};
-}
-
-Tensor isInf(const Node &n) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  return (equal(n[0], kInfinity) & n.flag("detect_positive")) |
-         (equal(n[0], -kInfinity) & n.flag("detect_negative"));
 }
 
 } // namespace
@@ -82,7 +76,10 @@ AdapterTable onnxPointwise() {
       {"Greater", [](const Node &n) { return n[1] < n[0]; }},
       {"GreaterOrEqual", [](const Node &n) { return n[1] <= n[0]; }},
       {"Identity", [](const Node &n) { return n[0]; }},
-      {"IsInf", isInf},
+      {"IsInf",
+       [](const Node &n) {
+         return isInfinite(n[0], n.flag("detect_positive"), n.flag("detect_negative"));
+       }},
       {"IsNaN", [](const Node &n) { return isNan(n[0]); }},
       {"Max", [](const Node &n) { return fold(Function::Max, n); }},
       {"Mean",
@@ -97,22 +94,23 @@ AdapterTable onnxPointwise() {
       {"Sign", [](const Node &n) { return sign(n[0]); }},
       {"Sum", [](const Node &n) { return fold(Function::Add, n); }},
 
-      {"Elu", [](const Node &n) { return elu(n[0], n.real("alpha")); }},
+      {"Elu", [](const Node &n) { return elu(n[0], n.scalar("alpha")); }},
       {"Gelu",
        [](const Node &n) {
          return n.choice("approximate", {"none", "tanh"}) == 0 ? gelu(n[0]) : geluTanh(n[0]);
        }},
       {"HardSigmoid",
-       [](const Node &n) { return hardSigmoid(n[0], n.real("alpha"), n.real("beta")); }},
-      {"HardSwish", [](const Node &n) { return n[0] * hardSigmoid(n[0], 1.0 / 6, 0.5); }},
-      {"LeakyRelu", [](const Node &n) { return leakyRelu(n[0], n[0].like(n.real("alpha"))); }},
+       [](const Node &n) { return hardSigmoid(n[0], n.scalar("alpha"), n.scalar("beta")); }},
+      {"HardSwish",
+       [](const Node &n) { return n[0] * hardSigmoid(n[0], n[0].like(1.0 / 6), n[0].like(0.5)); }},
+      {"LeakyRelu", [](const Node &n) { return leakyRelu(n[0], n.scalar("alpha")); }},
       {"Mish", [](const Node &n) { return n[0] * tanh(softplus(n[0])); }},
       {"PRelu", [](const Node &n) { return leakyRelu(n[0], n[1]); }},
       {"Relu", [](const Node &n) { return relu(n[0]); }},
-      {"Selu", [](const Node &n) { return n.real("gamma") * elu(n[0], n.real("alpha")); }},
+      {"Selu", [](const Node &n) { return n.real("gamma") * elu(n[0], n.scalar("alpha")); }},
       {"Sigmoid", [](const Node &n) { return sigmoid(n[0]); }},
       {"Softplus", [](const Node &n) { return softplus(n[0]); }},
-      {"Softsign", [](const Node &n) { return n[0] / (1 + abs(n[0])); }},
+      {"Softsign", [](const Node &n) { return softsign(n[0]); }},
   };
 }
 

@@ -25,18 +25,13 @@ Adapter reduction(Function function) {
 Adapter argReduction(Function function) {
   return [=](const Node &n) {
     int64_t axis = n.integer("axis");
-    return keepingDims(n, argExtreme(function, n[0], axis, n.flag("select_last_index")), {axis});
+    return keepingDims(n, argExtreme(function, n[0], {axis}, n.flag("select_last_index")), {axis});
   };
 }
 
 Axes softmaxAxes(const Node &n) {
   int64_t axis = n[0].axis(n.integer("axis"));
   return n.version() < 13 ? axesFrom(axis, n[0].rank()) : Axes{axis};
-}
-
-Tensor euclideanNorm(Tensor x, const Axes &axes) {
-  Tensor squares = sum(x * x, axes);
-  return cast(sqrt(x.element().isFloat() ? squares : cast(squares, kFloat64)), x.element());
 }
 
 } // namespace

@@ -21,7 +21,7 @@ Tensor constant(const Node &n) {
   if (!n.has("value_floats"))
     fail("sparse and string constants are not supported");
   std::vector<double> values = n.get<mlir::DenseF64ArrayAttr>("value_floats").asArrayRef();
-  return graph.constant(HostTensor::of(kFloat32, {std::ssize(values)}, values));
+  return graph.vector(kFloat32, values);
 }
 
 Tensor constantOfShape(const Node &n) {

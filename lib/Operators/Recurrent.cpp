@@ -1,0 +1,138 @@
+#include "opweave/Operators/Library.h"
+#include "opweave/Support/Error.h"
+
+namespace opweave::ops {
+namespace {
+
+constexpr int64_t kMaxSteps = 4096;
+
+using States = std::vector<Tensor>;
+
+/// What a cell needs of one direction.
+struct Pass {
+  int64_t direction;
+  Dim size;
+  /// [size, gates * size], and the bias that goes with it.
+  Tensor recurrence, recurrenceBias;
+  std::span<const Activation> activations;
+
+  Tensor gate(Tensor all, int64_t number, int64_t count = 1) const {
+    return take(all, -1, size * number, size * count);
+  }
+};
+
+/// From a step's projected input and the states, the next states. The hidden one is first.
+using Cell = std::function<States(Tensor, const States &)>;
+
+Tensor entry(Tensor x, int64_t position) { return squeeze(take(x, 0, position, 1), {0}); }
+
+/// A lookup rather than a slice, so that all steps run the same kernels.
+Tensor atStep(Tensor x, int64_t step) { return gatherAt(x, x.graph().size(step), 0); }
+
+Tensor stack(std::vector<Tensor> parts, int64_t axis) {
+  for (Tensor &part : parts)
+    part = unsqueeze(part, {axis});
+  return concat(parts, axis);
+}
+
+std::vector<Tensor> unroll(const Recurrence &layer, int64_t gates, int64_t activations,
+                           std::vector<Optional> initial,
+                           const std::function<Cell(const Pass &)> &makeCell) {
+  Tensor x = layer.input;
+  int64_t directions = layer.direction == Recurrence::Direction::Both ? 2 : 1;
+  if (x.rank() != 3 || !x.size(0).isConstant() || x.size(0) == 0 ||
+      x.size(0).constant() > kMaxSteps)
+    fail("it needs a fixed number of steps, from 1 to {}", kMaxSteps);
+  if (std::ssize(layer.activations) != directions * activations)
+    fail("it needs {} activations", directions * activations);
+  int64_t steps = x.size(0).constant();
+  Dim batch = x.size(1), size = layer.recurrence.size(-1), width = size * gates;
+  auto orZeros = [&](Optional given, const Shape &shape) {
+    return given ? conform(*given, shape) : broadcastTo(x.like(0), shape);
+  };
+  Tensor weights = conform(layer.weights, {directions, width, x.size(2)});
+  Tensor recurrence = conform(layer.recurrence, {directions, width, size});
+  Tensor bias = orZeros(layer.bias, {directions, width * 2});
+  Optional isLive;
+  if (layer.lengths)
+    isLive = alongAxis(x.graph().iota(steps), 0, 3) <
+             reshape(cast(*layer.lengths, kInt64), {1, batch, 1});
+
+  std::vector<std::vector<Tensor>> results(1 + initial.size());
+  for (int64_t d = 0; d < directions; ++d) {
+    Cell cell = makeCell({d, size, transposeMatrices(entry(recurrence, d)),
+                          take(entry(bias, d), 0, width, width),
+                          std::span(layer.activations).subspan(d * activations, activations)});
+    Tensor projected =
+        matmul(x, transposeMatrices(entry(weights, d))) + take(entry(bias, d), 0, 0, width);
+    States states;
+    for (Optional given : initial)
+      states.push_back(entry(orZeros(given, {directions, batch, size}), d));
+    bool isBackward = d == 1 || layer.direction == Recurrence::Direction::Backward;
+    std::vector<Tensor> hidden(steps, x);
+    for (int64_t i = 0; i < steps; ++i) {
+      int64_t step = isBackward ? steps - 1 - i : i;
+      for (auto [state, next] : llvm::zip(states, cell(atStep(projected, step), states)))
+        state = isLive ? where(atStep(*isLive, step), next, state) : next;
+      hidden[step] = states[0];
+    }
+    results[0].push_back(isLive ? where(*isLive, stack(hidden, 0), x.like(0)) : stack(hidden, 0));
+    for (auto [i, state] : llvm::enumerate(states))
+      results[1 + i].push_back(isLive ? where(entry(*isLive, 0), state, x.like(0)) : state);
+  }
+  std::vector<Tensor> stacked;
+  for (const std::vector<Tensor> &parts : results)
+    stacked.push_back(stack(parts, stacked.empty() ? 1 : 0));
+  return stacked;
+}
+
+} // namespace
+
+std::vector<Tensor> rnn(const Recurrence &layer) {
+  return unroll(layer, 1, 1, {layer.hidden}, [](const Pass &pass) -> Cell {
+    return [=](Tensor x, const States &states) -> States {
+      return {pass.activations[0](matmul(states[0], pass.recurrence) + pass.recurrenceBias + x)};
+    };
+  });
+}
+
+std::vector<Tensor> gru(const Recurrence &layer, bool linearBeforeReset) {
+  return unroll(layer, 3, 2, {layer.hidden}, [=](const Pass &pass) -> Cell {
+    int64_t early = linearBeforeReset ? 3 : 2;
+    Tensor earlyWeights = pass.gate(pass.recurrence, 0, early),
+           lateWeights = pass.gate(pass.recurrence, 2);
+    return [=](Tensor x, const States &states) -> States {
+      Tensor h = states[0],
+             sums = matmul(h, earlyWeights) + pass.gate(pass.recurrenceBias, 0, early);
+      auto gate = [&](int64_t i) {
+        return pass.activations[0](pass.gate(x, i) + pass.gate(sums, i));
+      };
+      Tensor update = gate(0), reset = gate(1);
+      Tensor recalled = linearBeforeReset
+                            ? reset * pass.gate(sums, 2)
+                            : matmul(reset * h, lateWeights) + pass.gate(pass.recurrenceBias, 2);
+      return {(1 - update) * pass.activations[1](pass.gate(x, 2) + recalled) + update * h};
+    };
+  });
+}
+
+std::vector<Tensor> lstm(const Recurrence &layer, Optional cell, Optional peepholes,
+                         bool couplesInputAndForget) {
+  return unroll(layer, 4, 3, {layer.hidden, cell}, [=](const Pass &pass) -> Cell {
+    enum Gate : uint8_t { Input, Output, Forget, Candidate };
+    return [=](Tensor x, const States &states) -> States {
+      Tensor sums = matmul(states[0], pass.recurrence) + pass.recurrenceBias + x;
+      auto gate = [&](Gate which, Tensor memory) {
+        Tensor sum = pass.gate(sums, which);
+        return pass.activations[0](
+            peepholes ? sum + pass.gate(entry(*peepholes, pass.direction), which) * memory : sum);
+      };
+      Tensor input = gate(Input, states[1]);
+      Tensor forget = couplesInputAndForget ? 1 - input : gate(Forget, states[1]);
+      Tensor memory = forget * states[1] + input * pass.activations[1](pass.gate(sums, Candidate));
+      return {gate(Output, memory) * pass.activations[2](memory), memory};
+    };
+  });
+}
+
+} // namespace opweave::ops

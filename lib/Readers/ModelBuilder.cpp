@@ -1,0 +1,108 @@
+#include "ModelBuilder.h"
+
+#include "opweave/Dialect/Constants.h"
+
+#include <filesystem>
+
+namespace opweave {
+
+ModelBuilder::ModelBuilder(mlir::MLIRContext &context, const std::string &path,
+                           const ReadOptions &options)
+    : builder(&context), folder(std::filesystem::path(path).parent_path()), options(options) {
+  context.loadDialect<mlir::func::FuncDialect, weave::WeaveDialect>();
+  mlir::Location nowhere = builder.getUnknownLoc();
+  module = mlir::ModuleOp::create(nowhere);
+  builder.setInsertionPointToEnd(module->getBody());
+  function = mlir::func::FuncOp::create(builder, nowhere, "main", builder.getFunctionType({}, {}));
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+  terminator = mlir::func::ReturnOp::create(builder, nowhere);
+  builder.setInsertionPoint(terminator);
+}
+
+mlir::Location ModelBuilder::locate(llvm::StringRef kind, llvm::StringRef name) {
+  return weave::nodeLocation(builder.getContext(), kind, name);
+}
+
+mlir::Value ModelBuilder::addInput(const std::string &name, weave::TensorType type) {
+  unsigned position = function.getNumArguments();
+  std::ignore = function.insertArgument(
+      position, type, weave::portAttributes(builder.getContext(), name), function.getLoc());
+  return function.getArgument(position);
+}
+
+void ModelBuilder::addInputs(const std::vector<DeclaredInput> &inputs,
+                             const std::vector<ElementType> &types) {
+  for (auto [input, type, shape] :
+       llvm::zip(inputs, types, resolveInputShapes(inputs, options.sizes))) {
+    try {
+      define(input.name,
+             addInput(input.name, weave::TensorType::of(builder.getContext(), shape, type)));
+    } catch (const Error &error) {
+      fail("input '{}': {}", input.name, error.what());
+    }
+  }
+}
+
+void ModelBuilder::addWeight(const std::string &name, const HostTensor &tensor) {
+  define(name, weave::createConstant(builder, locate(weave::kWeight, name), tensor));
+}
+
+mlir::Operation *ModelBuilder::addUnsupported(mlir::Location location, mlir::ValueRange operands,
+                                              size_t results, const Error &why) {
+  llvm::SmallVector<mlir::Type> types(results, builder.getType<weave::UntypedType>());
+  return weave::UnsupportedOp::create(builder, location, types, operands, why.what());
+}
+
+void ModelBuilder::define(const std::string &name, mlir::Value value) {
+  if (!name.empty() && !values.try_emplace(name, value).second)
+    fail("the value '{}' is defined twice", name);
+}
+
+std::string ModelBuilder::suggest(const std::string &name) const {
+  std::vector<std::string> names(values.keys().begin(), values.keys().end());
+  std::ranges::sort(names);
+  return didYouMean(name, names);
+}
+
+std::vector<mlir::Value> ModelBuilder::read(const std::vector<std::string> &names,
+                                            mlir::Location node) {
+  std::vector<mlir::Value> operands;
+  for (const std::string &name : names) {
+    if (!name.empty() && !defines(name))
+      fail("{} reads '{}', which nothing defines{}", weave::describeNodes(node), name,
+           suggest(name));
+    operands.push_back(name.empty() ? weave::AbsentOp::create(builder, node, builder.getNoneType())
+                                    : values[name]);
+  }
+  return operands;
+}
+
+void ModelBuilder::addOutput(const std::string &name, mlir::Value value) {
+  terminator.getOperandsMutable().append(value);
+  outputNames.push_back(weave::portAttributes(builder.getContext(), name));
+}
+
+void ModelBuilder::addOutput(const std::string &name) {
+  if (!defines(name))
+    fail("no node produces the output '{}'{}", name, suggest(name));
+  addOutput(name, values[name]);
+}
+
+void ModelBuilder::pruneUnused() {
+  weave::eraseUnused(function);
+  llvm::BitVector unused;
+  for (mlir::Value input : function.getArguments())
+    unused.push_back(input.use_empty());
+  std::ignore = function.eraseArguments(unused);
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> ModelBuilder::finish() {
+  if (outputNames.empty())
+    fail("the model has no outputs");
+  function.setType(
+      builder.getFunctionType(function.getArgumentTypes(), terminator.getOperandTypes()));
+  function.setAllResultAttrs(outputNames);
+  return std::move(module);
+}
+
+} // namespace opweave

@@ -1,0 +1,92 @@
+// RapidJSON reads the syntax, since it alone takes trailing commas, into nlohmann's tree.
+#include "opweave/Support/Files.h"
+#include "opweave/Support/Json.h"
+
+#include <nlohmann/json.hpp>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+
+namespace opweave {
+namespace {
+
+using Tree = nlohmann::ordered_json;
+
+constexpr size_t kMaxDepth = 64;
+
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names the methods.
+struct TreeBuilder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
+  bool Null() { return add(nullptr); }
+  bool Bool(bool value) { return add(value); }
+  bool Int(int value) { return add(value); }
+  bool Uint(unsigned value) { return add(value); }
+  bool Int64(int64_t value) { return add(value); }
+  bool Uint64(uint64_t value) { return add(value); }
+  bool Double(double value) { return add(value); }
+  bool String(const char *text, unsigned size, bool) { return add(std::string(text, size)); }
+  bool StartObject() { return start(Tree::object()); }
+  bool StartArray() { return start(Tree::array()); }
+  bool EndObject(unsigned) { return end(); }
+  bool EndArray(unsigned) { return end(); }
+  bool Key(const char *text, unsigned size, bool) {
+    open.back().key.assign(text, size);
+    if (open.back().tree.contains(open.back().key))
+      refusal = fmt::format("the key '{}' appears twice", open.back().key);
+    return refusal.empty();
+  }
+
+  bool add(Tree value) {
+    if (open.empty())
+      root = std::move(value);
+    else if (open.back().tree.is_array())
+      open.back().tree.push_back(std::move(value));
+    else
+      open.back().tree[open.back().key] = std::move(value);
+    return true;
+  }
+  bool start(Tree container) {
+    open.push_back({std::move(container), {}});
+    if (open.size() > kMaxDepth)
+      refusal = fmt::format("values are nested more than {} deep", kMaxDepth);
+    return refusal.empty();
+  }
+  bool end() {
+    Tree done = std::move(open.back().tree);
+    open.pop_back();
+    return add(std::move(done));
+  }
+
+  struct Open {
+    Tree tree;
+    std::string key;
+  };
+  std::vector<Open> open;
+  Tree root;
+  std::string refusal;
+};
+// NOLINTEND(readability-identifier-naming)
+
+} // namespace
+
+Json Json::parse(std::string_view text) {
+  using namespace rapidjson;
+  MemoryStream bytes(text.data(), text.size());
+  AutoUTFInputStream<unsigned, MemoryStream> stream(bytes);
+  GenericReader<AutoUTF<unsigned>, UTF8<>> reader;
+  TreeBuilder builder;
+  ParseResult result =
+      reader.Parse<kParseCommentsFlag | kParseTrailingCommasFlag | kParseFullPrecisionFlag>(
+          stream, builder);
+  if (!result) {
+    std::string_view before = text.substr(0, result.Offset());
+    opweave::fail("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
+                  before.size() - before.rfind('\n'),
+                  builder.refusal.empty() ? GetParseError_En(result.Code()) : builder.refusal);
+  }
+  return {std::make_shared<const Tree>(std::move(builder.root)), ""};
+}
+
+Json Json::read(const std::string &path) { return parse(readFile(path)->getBuffer()); }
+
+} // namespace opweave
