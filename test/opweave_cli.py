@@ -1,5 +1,6 @@
 """Drives the `opweave` command as a user would."""
 
+import json
 import subprocess
 
 import numpy as np
@@ -51,6 +52,10 @@ class Cli:
     def compile(self, model, *options):
         self.succeed("compile", model, "-o", "model.so", *options)
         return self.folder / "model.so"
+
+    def kernel_count(self, model, *options):
+        report = self.succeed("bench", model, "--profile", "--json", "--seconds", 0, *options)
+        return len(json.loads(report)["kernels"])
 
     def run(self, model, inputs, *options):
         return self.run_with(model, "--inputs", self.save_inputs(inputs), *options)

@@ -71,3 +71,30 @@ func.func @ops(%x: !matrix, %w: !square, %signal: !signal, %filter: !filter) {
   %front = onnx.Softmax(%unknown) {axis = 1, opset = 13} : (!weave.untyped) -> !weave.untyped
   return
 }
+
+!lines = !weave.tensor<[2, "n", 3] int32>
+!pairs = !weave.tensor<[4, 4] int32>
+
+// CHECK-LABEL: @sequential_ops
+func.func @sequential_ops(%x: !lines, %at: !indices) {
+  // CHECK-NEXT: weave.scatter %arg0, %arg1, %arg0 {adds}
+  %0 = weave.scatter %x, %at, %x {adds} : (!lines, !indices, !lines) -> !lines
+  // CHECK-NEXT: weave.scan mul %arg0 {exclusive, reverse}
+  %1 = weave.scan mul %x {reverse, exclusive} : (!lines) -> !lines
+  // CHECK-NEXT: weave.sort %arg0 {count = 5 : i64} : {{.*}} -> !weave.tensor<[2, 5, 3] int64>
+  %2 = weave.sort %x {count = 5} : (!lines) -> !weave.tensor<[2, 5, 3] int64>
+  return
+}
+
+// CHECK-LABEL: @limits_pairs_and_halves
+func.func @limits_pairs_and_halves(%x: !pairs, %limit: !weave.tensor<[4, 1] int64>) {
+  // CHECK-NEXT: weave.reduce add %arg0 below %arg1 {axes = array<i64: 1>}
+  %0 = weave.reduce add %x below %limit {axes = array<i64: 1>} : (!pairs, !weave.tensor<[4, 1] int64>) -> !weave.tensor<[4, 1] int32>
+  // CHECK-NEXT: weave.matmul %arg0, %arg0 {paired}
+  %1 = weave.matmul %x, %x {paired} : (!pairs, !pairs) -> !pairs
+  // CHECK-NEXT: weave.elementwise bitcast %arg0 : {{.*}} -> !weave.tensor<[4, 4] float32>
+  %2 = weave.elementwise bitcast %x : (!pairs) -> !square
+  // CHECK-NEXT: weave.constant dense<1.500000e+00> : tensor<f16> -> !weave.tensor<[] float16>
+  %3 = weave.constant dense<1.5> : tensor<f16> -> !weave.tensor<[] float16>
+  return
+}

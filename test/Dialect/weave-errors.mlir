@@ -279,3 +279,75 @@ func.func @f(%x: !weave.tensor<[4] float32>) {
   }
   return
 }
+
+// -----
+
+func.func @f(%x: !weave.tensor<[1, 4, 1] float32>, %at: !weave.tensor<[4] int32>) {
+  // expected-error @+1 {{the indices must be a vector of int64}}
+  %0 = weave.scatter %x, %at, %x : (!weave.tensor<[1, 4, 1] float32>, !weave.tensor<[4] int32>, !weave.tensor<[1, 4, 1] float32>) -> !weave.tensor<[1, 4, 1] float32>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[1, 4, 1] float32>, %at: !weave.tensor<[2] int64>) {
+  // expected-error @+1 {{there must be an update for each index}}
+  %0 = weave.scatter %x, %at, %x : (!weave.tensor<[1, 4, 1] float32>, !weave.tensor<[2] int64>, !weave.tensor<[1, 4, 1] float32>) -> !weave.tensor<[1, 4, 1] float32>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[4] float32>) {
+  // expected-error @+1 {{it needs 3 axes, and has 1}}
+  %0 = weave.scan add %x : (!weave.tensor<[4] float32>) -> !weave.tensor<[4] float32>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[1, 4, 1] int32>) {
+  // expected-error @+1 {{cannot take the 5 largest along axis 1 of int32[1, 4, 1]}}
+  %0 = weave.sort %x {count = 5} : (!weave.tensor<[1, 4, 1] int32>) -> !weave.tensor<[1, 5, 1] int64>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[1, 4, 1] float32>) {
+  // expected-error @+1 {{cannot take the 2 largest along axis 1 of float32[1, 4, 1]}}
+  %0 = weave.sort %x {count = 2} : (!weave.tensor<[1, 4, 1] float32>) -> !weave.tensor<[1, 2, 1] int64>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[4] float32>, %limit: !weave.tensor<[4] int64>) {
+  // expected-error @+1 {{a limit must be int64[1]}}
+  %0 = weave.reduce add %x below %limit {axes = array<i64: 0>} : (!weave.tensor<[4] float32>, !weave.tensor<[4] int64>) -> !weave.tensor<[1] float32>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[4, 4] float32>) {
+  // expected-error @+1 {{only int32 can hold pairs}}
+  %0 = weave.matmul %x, %x {paired} : (!weave.tensor<[4, 4] float32>, !weave.tensor<[4, 4] float32>) -> !weave.tensor<[4, 4] float32>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[4] float32>) {
+  // expected-error @+1 {{a bitcast needs numbers of one width}}
+  %0 = weave.elementwise bitcast %x : (!weave.tensor<[4] float32>) -> !weave.tensor<[4] int64>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[4] float16>) {
+  // expected-error @+1 {{exp does not take float16}}
+  %0 = weave.elementwise exp %x : (!weave.tensor<[4] float16>) -> !weave.tensor<[4] float16>
+  return
+}

@@ -106,3 +106,67 @@ func.func @views_are_copied_and_work_is_not(%x: !square) -> (!square, !square) {
 func.func @each_output_has_its_own_kernel(%x: !square) -> (!square, !square) {
   return %x, %x : !square, !square
 }
+
+!lines = !weave.tensor<[2, 8, 1] int32>
+!order = !weave.tensor<[2, 8, 1] int64>
+
+// CHECK-LABEL: @a_scan_takes_work_before_it_and_none_after
+// CHECK: weave.fusion
+// CHECK: weave.elementwise abs
+// CHECK: weave.scan
+// CHECK: weave.fusion
+// CHECK: weave.elementwise neg
+func.func @a_scan_takes_work_before_it_and_none_after(%x: !lines) -> !lines {
+  %0 = weave.elementwise abs %x : (!lines) -> !lines
+  %1 = weave.scan add %0 : (!lines) -> !lines
+  %2 = weave.elementwise neg %1 : (!lines) -> !lines
+  return %2 : !lines
+}
+
+// CHECK-LABEL: @a_sort_would_repeat_work_before_it
+// CHECK: weave.fusion
+// CHECK: weave.elementwise abs
+// CHECK: weave.fusion
+// CHECK: weave.sort
+func.func @a_sort_would_repeat_work_before_it(%x: !lines) -> !order {
+  %0 = weave.elementwise abs %x : (!lines) -> !lines
+  %1 = weave.sort %0 {count = 8} : (!lines) -> !order
+  return %1 : !order
+}
+
+// CHECK-LABEL: @a_reorder_ends_its_kernel
+// CHECK: weave.fusion
+// CHECK: weave.elementwise exp
+// CHECK: weave.fusion
+// CHECK: weave.elementwise neg
+func.func @a_reorder_ends_its_kernel(%x: !square) -> !square {
+  %0 = weave.elementwise exp %x : (!square) -> !square
+  %1 = weave.reorder %0 : (!square) -> !square
+  %2 = weave.elementwise neg %1 : (!square) -> !square
+  return %2 : !square
+}
+
+!grid = !weave.tensor<[8, 8, 1] int64>
+!cube = !weave.tensor<[8, 8, 8] int64>
+
+// CHECK-LABEL: @integers_of_broadcasts_are_repeated_rather_than_stored
+// CHECK: weave.fusion
+// CHECK: weave.elementwise add
+// CHECK: weave.elementwise mul
+func.func @integers_of_broadcasts_are_repeated_rather_than_stored(%x: !cube, %rows: !weave.tensor<[8, 1, 1] int64>, %columns: !weave.tensor<[1, 8, 1] int64>) -> !cube {
+  %0 = weave.broadcast %rows : (!weave.tensor<[8, 1, 1] int64>) -> !grid
+  %1 = weave.broadcast %columns : (!weave.tensor<[1, 8, 1] int64>) -> !grid
+  %2 = weave.elementwise add %0, %1 : (!grid, !grid) -> !grid
+  %3 = weave.broadcast %2 : (!grid) -> !cube
+  %4 = weave.elementwise mul %x, %3 : (!cube, !cube) -> !cube
+  return %4 : !cube
+}
+
+// CHECK-LABEL: @constant_positions_stay_in_memory
+// CHECK: %[[AT:.*]] = weave.constant
+// CHECK: weave.fusion(%arg0, %[[AT]])
+func.func @constant_positions_stay_in_memory(%x: !square) -> !row {
+  %at = weave.constant dense<3> : tensor<1xsi64> -> !weave.tensor<[1] int64>
+  %0 = weave.gather %x, %at {axis = 0} : (!square, !weave.tensor<[1] int64>) -> !row
+  return %0 : !row
+}

@@ -22,12 +22,12 @@ STAGE_MARKS = {
 
 def test_help_lists_the_commands(cli):
     text = cli.succeed("--help")
-    assert [command for command in COMMANDS if command not in text] == []
+    assert [command for command in [*COMMANDS, "ops"] if command not in text] == []
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*COMMANDS, "ops", "ops list", "ops show", "ops import"])
 def test_help_has_an_example(cli, command):
-    _, _, examples = cli.succeed(command, "--help").lower().partition("example")
+    _, _, examples = cli.succeed(*command.split(), "--help").lower().partition("example")
     assert f"opweave {command} " in examples
 
 
@@ -44,6 +44,8 @@ def test_missing_model_is_named(cli, command):
         ("--emit", "poetry", "poetry"),
         ("--target", "abacus", "abacus"),
         ("--cpu", "abacus", "abacus"),
+        ("--definitions", "absent.json", "absent.json"),
+        ("--gradients", "ofset", "did you mean 'offset'"),
         ("--dim", "rows=2", "rows"),
         ("--dim", "batch=many", "many"),
         ("--shape", "pixels=2x19", "pixels"),
