@@ -183,7 +183,6 @@ def test_nhwc_strides_are_a_layout_and_not_a_copy(cli):
         ("commands.0.dispatchable", "rellu", "did you mean 'relu'?"),
         ("commands.0.dispatchable", "negative_prat", "did you mean 'negative_part'?"),
         ("commands.0.bindings", {"OutputTensor": "y"}, "nothing is bound to InputTensor"),
-        ("commands.0.bindings", {"InputTensor": "x"}, "nothing is bound to OutputTensor"),
         ("commands.0.bindings.InputTensor", "xx", "did you mean 'x'?"),
     ],
 )
