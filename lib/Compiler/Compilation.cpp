@@ -26,7 +26,7 @@ SymbolValues bindInputs(const std::vector<weave::Port> &ports, std::span<const H
     for (const Dim &size : port.type.getShape()) {
       shapes.back().push_back(size.isConstant() ? size.constant() : -1);
       names.back().push_back(texts.emplace_back(size.str()).c_str());
-      if (!size.isConstant() && llvm::count(texts, texts.back()) == 1)
+      if (size.isSymbol() && llvm::count(texts, texts.back()) == 1)
         symbols.push_back(texts.back().c_str());
     }
     plainPorts.push_back({port.name.c_str(), port.type.getElement().code, shapes.back().size(),
@@ -38,6 +38,9 @@ SymbolValues bindInputs(const std::vector<weave::Port> &ports, std::span<const H
   SymbolValues bound;
   for (auto [symbol, value] : llvm::zip(symbols, values))
     bound[symbol] = value;
+  for (size_t i = 0; i < ports.size(); ++i)
+    if (evaluate(ports[i].type.getShape(), bound) != inputs[i].shape())
+      refuseInput(plainPorts[i], tensors[i], describeSymbols(symbols, values));
   return bound;
 }
 
@@ -93,7 +96,8 @@ std::string Compilation::print(Stage wanted, bool withWeights) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   mlir::OpPrintingFlags flags;
-  model->print(stream, withWeights ? flags : flags.elideLargeResourceString(kMaxPrintedElements));
+  model->print(stream, withWeights ? flags.enableDebugInfo()
+                                   : flags.elideLargeResourceString(kMaxPrintedElements));
   return text;
 }
 

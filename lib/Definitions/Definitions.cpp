@@ -52,6 +52,10 @@ private:
     };
     dialect.name = identifier(root["dialect"]);
     dialect.conventions = root.textOr("conventions", "");
+    if (std::vector<std::string> known{"onnx", "directml"};
+        !dialect.conventions.empty() && !llvm::is_contained(known, dialect.conventions))
+      root["conventions"].fail("it must be onnx or directml{}",
+                               didYouMean(dialect.conventions, known));
     dialect.onnxDomain = root.textOr("onnx_domain", dialect.name);
     dialect.operatorPrefix = root.textOr("operator_prefix", "");
     dialect.oldestVersion = version("oldest_version", 1);
@@ -101,6 +105,32 @@ private:
     return values;
   }
 
+  void checkNames(const Json &entry, const OperatorVersion &version) const {
+    std::vector<std::string> names, types;
+    for (const AttributeDefinition &attribute : version.attributes)
+      names.push_back(attribute.name);
+    for (const ValueDefinition &operand : version.operands)
+      names.push_back(operand.name);
+    for (const std::string &name : names)
+      if (llvm::count(names, name) > 1)
+        entry.fail("two operands or attributes are named '{}'", name);
+    // ONNX has types that Opweave lacks, such as strings.
+    if (dialect.conventions == "onnx")
+      return;
+    for (const ElementType &type : kElementTypes)
+      types.emplace_back(type.name);
+    auto check = [&](const std::string &type) {
+      if (!type.empty() && !llvm::is_contained(types, type))
+        entry.fail("'{}' is neither an element type nor a key of 'types'{}", type,
+                   didYouMean(type, types));
+    };
+    for (const auto &[variable, choices] : version.types)
+      llvm::for_each(choices, check);
+    llvm::append_range(types, llvm::make_first_range(version.types));
+    for (const auto &value : llvm::concat<const ValueDefinition>(version.operands, version.results))
+      check(value.type);
+  }
+
   OperatorVersion readVersion(const Json &entry) {
     entry.allowKeys({"name", "aliases", "since", "summary", "operands", "results", "attributes",
                      "types", "formula", "graph"});
@@ -115,7 +145,11 @@ private:
       entry["results"].fail("an operator needs a result");
     if (version.findAttribute("opset"))
       entry["attributes"].fail("the name 'opset' is reserved");
+    checkNames(entry, version);
     version.graph = entry.find("graph");
+    if ((version.graph || entry.find("formula")) &&
+        llvm::any_of(version.operands, [](const ValueDefinition &v) { return v.isVariadic; }))
+      entry.fail("an operator with a variadic operand can have no formula or graph");
     if (std::optional<Json> formula = entry.find("formula")) {
       if (version.graph || version.results.size() != 1 || version.operands.empty())
         formula->fail("a formula needs an operand, exactly one result, and no graph beside it");

@@ -123,6 +123,10 @@ mlir::Attribute numberIn(mlir::Attribute attribute) {
   return attribute;
 }
 
+int64_t integerIn(mlir::Attribute number) {
+  return llvm::cast<mlir::IntegerAttr>(number).getValue().zext(64).getSExtValue();
+}
+
 class FormulaEvaluator {
 public:
   /// A tensor, or a number attribute.
@@ -132,6 +136,11 @@ public:
 
   Tensor run() {
     Tensor result = typed(evaluate(*node.op.definition->formula), node[0].element(), true);
+    const std::string &type = node.op.definition->results[0].type;
+    result = cast(result, findElementType(type).value_or(result.element()));
+    for (auto [operand, value] : llvm::zip(node.op.definition->operands, node.operands))
+      if (!type.empty() && operand.type == type && value)
+        result = cast(result, weave::typeOf(value).getElement());
     // The result has the shape of all operands, also of those that the formula leaves out.
     Shape shape = result.shape();
     for (mlir::Value operand : node.operands)
@@ -176,9 +185,10 @@ private:
     for (const Value &value : llvm::drop_begin(values, isWhere))
       if (const auto *tensor = std::get_if<Tensor>(&value); tensor && (!common || common->isBool()))
         common = tensor->element();
-    // Arithmetic on truth values alone is done in the first operand's type.
-    if (!common || (common->isBool() && !isLogic && !isWhere && formula.word[0] != '!' &&
-                    formula.word != "=="))
+    // Truth values that meet a number, or arithmetic, count in the first operand's type.
+    bool hasNumber = llvm::any_of(values, [](const Value &v) { return v.index() == 1; });
+    bool keepsTruth = isLogic || isWhere || formula.word[0] == '!' || formula.word == "==";
+    if (!common || (common->isBool() && (hasNumber || !keepsTruth)))
       common = node[0].element();
     bool isBound = formula.word == "min" || formula.word == "max" || formula.word == "clamp";
     std::vector<Tensor> arguments;
@@ -194,11 +204,16 @@ private:
   Tensor typed(const Value &value, ElementType type, bool mayTruncate) {
     if (const auto *tensor = std::get_if<Tensor>(&value))
       return *tensor;
-    auto real = llvm::dyn_cast<mlir::FloatAttr>(std::get<mlir::Attribute>(value));
-    if (real && !type.isFloat() && !mayTruncate &&
-        real.getValueAsDouble() != std::floor(real.getValueAsDouble()))
-      fail("its formula uses {} with {}, which holds no fractions", real.getValueAsDouble(),
-           type.name);
+    auto number = std::get<mlir::Attribute>(value);
+    auto real = llvm::dyn_cast<mlir::FloatAttr>(number);
+    double wanted = real ? real.getValueAsDouble() : static_cast<double>(integerIn(number));
+    // A union's 64 bits may stand for a large uint64.
+    bool fits = type.isFloat() || (!real && type.bytes == 8) ||
+                HostTensor::scalar(type, wanted).values<double>()[0] == wanted;
+    if (!fits && !mayTruncate)
+      fail("its formula uses {}, which {} cannot hold", wanted, type.name);
+    if (!fits)
+      return node.graph().constant(HostTensor::scalar(type, wanted));
     return scalarOf(node.graph(), std::get<mlir::Attribute>(value), type);
   }
 
@@ -212,7 +227,7 @@ Tensor scalarOf(Graph &graph, mlir::Attribute number, ElementType type) {
   number = numberIn(number);
   if (auto real = llvm::dyn_cast<mlir::FloatAttr>(number))
     return graph.constant(HostTensor::scalar(type, real.getValueAsDouble()));
-  int64_t integer = llvm::cast<mlir::IntegerAttr>(number).getValue().zext(64).getSExtValue();
+  int64_t integer = integerIn(number);
   return graph.constant(
       HostTensor::of<int64_t>(type, {}, {type.isBool() ? integer != 0 : integer}));
 }

@@ -97,7 +97,10 @@ Tensor rule(SliceOp op, const Step &s) {
   for (int64_t axis = 0; axis < g.rank(); ++axis) {
     int64_t step = op.getSteps()[axis];
     Dim first = op.getStarts()[axis] + (g.size(axis) - 1) * std::min<int64_t>(step, 0);
-    g = dilate(step < 0 ? flip(g, axis) : g, axis, std::abs(step));
+    if (step == 0)
+      g = sum(g, {axis});
+    else
+      g = dilate(step < 0 ? flip(g, axis) : g, axis, std::abs(step));
     g = padAxis(g, axis, first, s.x().size(axis) - first - g.size(axis));
   }
   return g;

@@ -11,15 +11,15 @@ void checkGraph(mlir::MLIRContext &context, const OperatorVersion &definition) {
   const Json &graph = *definition.graph;
   graph.allowKeys({"opsets", "nodes"});
   llvm::StringSet<> defined{""};
-  for (const ValueDefinition &operand : definition.operands) {
-    if (operand.isVariadic)
-      graph.fail("an operator with a variadic operand cannot be a graph");
+  for (const ValueDefinition &operand : definition.operands)
     defined.insert(operand.name);
-  }
   for (const front::JsonNode &node : front::readNodes(context, graph)) {
     for (const std::string &input : node.edges.inputs)
       if (!defined.contains(input))
         node.source.fail("it reads '{}', which nothing defines", input);
+    for (const std::optional<Json> &declared : node.declaredOutputs)
+      if (declared)
+        declared->fail("an operator's graph serves any shape, so it cannot declare an output's");
     defined.insert_range(node.edges.outputs);
     front::AttributeReader reader(&context, *node.op.dialect);
     reader.lookUp = [&](const std::string &name) -> mlir::Attribute {

@@ -17,6 +17,20 @@ Dim clampPosition(const Dim &position, const Dim &size, const Dim &low, const Di
   return min(max(position + size * isNegative, low), high);
 }
 
+/// For amounts below the size, which need no computed positions.
+Tensor padOnce(Tensor x, int64_t axis, const Dim &before, const Dim &after, PadMode mode) {
+  const Dim &size = x.size(axis);
+  auto side = [&](const Dim &count, bool isBefore) {
+    if (mode == PadMode::Wrap)
+      return take(x, axis, isBefore ? size - count : 0, count);
+    Dim skipped = mode == PadMode::Reflect;
+    if (mode != PadMode::Edge)
+      return take(x, axis, isBefore ? count - 1 + skipped : size - 1 - skipped, count, -1);
+    return take(x, axis, isBefore ? 0 : size - 1, count, 0);
+  };
+  return concat(std::array{side(before, true), x, side(after, false)}, axis);
+}
+
 } // namespace
 
 Tensor take(Tensor x, int64_t axis, const Dim &start, const Dim &count, int64_t step) {
@@ -103,6 +117,10 @@ Tensor pad(Tensor x, const Shape &before, const Shape &after, PadMode mode) {
     // Negative amounts crop first, so what they remove is not copied into the other side.
     Dim cropped = min(before[axis], 0), size = x.size(axis) + cropped + min(after[axis], 0);
     x = take(x, axis, cropped * -1, size, 1);
+    if (isNonNegative(size - 1 - max(before[axis], after[axis]))) {
+      x = padOnce(x, axis, max(before[axis], 0), max(after[axis], 0), mode);
+      continue;
+    }
     Tensor positions = x.graph().iota(max(before[axis], 0) + size + max(after[axis], 0));
     positions = positions - positions.likeSize(max(before[axis], 0));
     Tensor last = positions.likeSize(size - 1);

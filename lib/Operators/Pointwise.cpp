@@ -49,7 +49,7 @@ Tensor floorMod(Tensor dividend, Tensor divisor) {
 
 Tensor relu(Tensor x) { return maximum(x, 0); }
 
-Tensor leakyRelu(Tensor x, Tensor slope) { return where(x < 0, x * slope, x); }
+Tensor leakyRelu(Tensor x, Tensor slope) { return where(0 < x, x, x * slope); }
 
 Tensor sigmoid(Tensor x) { return 1 / (1 + exp(-x)); }
 
@@ -57,7 +57,7 @@ Tensor hardSigmoid(Tensor x, Tensor slope, Tensor offset) {
   return clamp(x * slope + offset, x.like(0), x.like(1));
 }
 
-Tensor elu(Tensor x, Tensor alpha) { return where(x < 0, alpha * expm1(x), x); }
+Tensor elu(Tensor x, Tensor alpha) { return where(0 < x, x, alpha * expm1(x)); }
 
 // Written with selects, so that its gradient at 0 is that of either side.
 Tensor softplus(Tensor x) {

@@ -10,14 +10,12 @@ constexpr std::array<double, 2> kMultipliers{0xD2511F53, 0xCD9E8D57},
     kKeySteps{0x9E3779B9, 0xBB67AE85};
 
 Tensor word(Tensor state, int64_t position) { return reshape(take(state, 0, position, 1), {}); }
-Tensor lowHalf(Tensor x) { return cast(x, kUInt32); }
-Tensor highHalf(Tensor x) { return cast(x >> 32, kUInt32); }
+Tensor lowHalf(Tensor x) { return x & 0xffffffff; }
+Tensor highHalf(Tensor x) { return x >> 32; }
 
 /// The state's 128-bit counter plus `steps`, as four words.
 std::vector<Tensor> advanced(Tensor state, Tensor steps) {
-  auto half = [&](int64_t first) {
-    return cast(word(state, first), kUInt64) | (cast(word(state, first + 1), kUInt64) << 32);
-  };
+  auto half = [&](int64_t first) { return word(state, first) | (word(state, first + 1) << 32); };
   Tensor low = half(0) + steps, high = half(2) + cast(low < steps, kUInt64);
   return {lowHalf(low), highHalf(low), lowHalf(high), highHalf(high)};
 }
@@ -28,24 +26,24 @@ std::pair<Tensor, Tensor> philox(Tensor state, const Shape &shape) {
   if (state.element() != kUInt32 || product(state.shape()) != 6)
     fail("the state must be six uint32, and is {}", state.type().describe());
   Graph &graph = state.graph();
-  Tensor words = reshape(state, {6}), positions = cast(graph.iota(product(shape)), kUInt64);
+  // Words stay 64 bits wide, as their products are, so that lanes are never repacked.
+  Tensor words = cast(reshape(state, {6}), kUInt64),
+         positions = cast(graph.iota(product(shape)), kUInt64);
   // Each element computes its whole block. That repeats work, but never leaves the registers.
   std::vector<Tensor> c = advanced(words, positions >> 2);
   for (int round = 0; round < kRounds; ++round) {
     auto key = [&](int i) { return word(words, 4 + i) + words.like(kKeySteps[i]) * round; };
-    Tensor first = cast(c[0], kUInt64) * kMultipliers[0],
-           second = cast(c[2], kUInt64) * kMultipliers[1];
-    c = {highHalf(second) ^ c[1] ^ key(0), lowHalf(second), highHalf(first) ^ c[3] ^ key(1),
-         lowHalf(first)};
+    Tensor first = lowHalf(c[0]) * kMultipliers[0], second = lowHalf(c[2]) * kMultipliers[1];
+    c = {highHalf(second) ^ c[1] ^ key(0), second, highHalf(first) ^ c[3] ^ key(1), first};
   }
-  Tensor lane = lowHalf(positions) & 3, isOdd = equal(lane & 1, 1);
+  Tensor lane = positions & 3, isOdd = equal(lane & 1, 1);
   Tensor output = where(lane < 2, where(isOdd, c[1], c[0]), where(isOdd, c[3], c[2]));
 
   std::vector<Tensor> next = advanced(words, positions.likeSize(ceilDiv(product(shape), 4)));
   Tensor nextState = words, slots = graph.iota(6);
   for (auto [i, value] : llvm::enumerate(next))
     nextState = where(equal(slots, static_cast<double>(i)), value, nextState);
-  return {reshape(output, shape), reshape(nextState, state.shape())};
+  return {reshape(cast(output, kUInt32), shape), reshape(cast(nextState, kUInt32), state.shape())};
 }
 
 } // namespace opweave::ops

@@ -66,7 +66,8 @@ private:
   Json findDispatchable(const Json &name) const {
     if (std::optional<Json> found = root["dispatchables"].find(name.text()))
       return *found;
-    auto names = llvm::make_first_range(operators);
+    std::vector<std::pair<std::string, Json>> all = root["dispatchables"].members();
+    auto names = llvm::make_first_range(all);
     name.fail("there is no dispatchable '{}'{}", name.text(),
               didYouMean(name.text(), {names.begin(), names.end()}));
   }
@@ -216,9 +217,14 @@ private:
         edge.source.fail("node {} has no {} {}", *end.node, isInput ? "input" : "output", end.slot);
       return *slots[end.slot].tensor;
     };
-    for (const GraphEdge &edge : operatorGraph.edges)
+    std::vector<std::string> bindPoints;
+    for (const GraphEdge &edge : operatorGraph.edges) {
       if (edge.to.node)
         tensorAt(edge, edge.to, true);
+      if (!edge.from.node || !edge.to.node)
+        bindPoints.push_back(edge.bindPoint());
+    }
+    bindings.allowKeys(bindPoints, true);
 
     std::map<std::pair<size_t, size_t>, mlir::Value> produced;
     for (size_t node : operatorGraph.order)
@@ -230,8 +236,7 @@ private:
             if (edge == operatorGraph.edges.end())
               return nullptr;
             if (!edge->from.node)
-              return load(graph, *slot.tensor, dispatchable, bindings,
-                          fmt::format("in_{}", edge->from.slot), 0);
+              return load(graph, *slot.tensor, dispatchable, bindings, edge->bindPoint(), 0);
             // The two ends may describe the edge's bytes differently.
             TensorDesc written = tensorAt(*edge, edge->from, false);
             ops::Tensor value(graph, produced.at({*edge->from.node, edge->from.slot}));
@@ -254,8 +259,7 @@ private:
       TensorDesc tensor = tensorAt(edge, edge.from, false);
       mlir::Value value = produced.at({*edge.from.node, edge.from.slot});
       ops::Graph graph(model.builder, value.getLoc());
-      if (std::optional<Binding> binding =
-              findBinding(bindings, fmt::format("out_{}", edge.to.slot)))
+      if (std::optional<Binding> binding = findBinding(bindings, edge.bindPoint()))
         store({graph, value}, tensor, *binding);
     }
   }
@@ -276,7 +280,8 @@ private:
       if (report.output < outputs.size())
         continue;
       outputs.push_back(state);
-      model.addOutput(fmt::format("{}@{}", report.resource, script.snapshots++), state.second);
+      script.snapshots.push_back(fmt::format("{}@{}", report.resource, script.snapshots.size()));
+      model.addOutput(script.snapshots.back(), state.second);
     }
   }
 

@@ -34,6 +34,11 @@ struct GraphEdge {
     size_t slot;
     bool operator==(const End &) const = default;
   } from, to;
+
+  /// For an edge that starts or ends outside the graph.
+  std::string bindPoint() const {
+    return from.node ? fmt::format("out_{}", to.slot) : fmt::format("in_{}", from.slot);
+  }
 };
 
 /// A DML_GRAPH_DESC.

@@ -120,6 +120,9 @@ TensorDesc readTensorDesc(const Json &tensor, const front::AttributeReader &enum
       desc["Sizes"].blame([&] { return checkedByteCount(kUInt8, sizes); }) > kMaxDmlElements)
     desc["Sizes"].fail("a tensor has 1 to {} sizes, none of them 0, and at most {} elements",
                        kMaxDmlRank, kMaxDmlElements);
+  if (std::optional<Json> rank = desc.find("DimensionCount");
+      rank && rank->count() != std::ssize(sizes))
+    rank->fail("it is {}, and Sizes has {} entries", rank->count(), sizes.size());
   bool isPacked = desc.elementsOf("Strides").empty();
   result.placement = {0, sizes, isPacked ? rowMajorStrides(sizes) : desc["Strides"].counts()};
   if (result.placement.strides.size() != sizes.size())

@@ -36,6 +36,8 @@ private:
       for (const Json &size : entry["shape"].elements())
         sizes.push_back(size.isText() ? DeclaredInput::Size{-1, size.text()}
                                       : DeclaredInput::Size{size.count(), ""});
+      if (entry["name"].text().empty())
+        entry["name"].fail("a name cannot be empty");
       inputs.push_back({entry["name"].text(), sizes});
       types.push_back(front::readElementType(entry["type"]));
     }

@@ -60,8 +60,13 @@ void opweave_context::plan(Inputs inputs) {
 
   // An input's shape may point into `outputSizes`, so it is copied before those change.
   inputSizes.clear();
-  for (const opweave_tensor &input : inputs)
-    inputSizes.insert(inputSizes.end(), input.shape, input.shape + input.rank);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    for (int64_t size : std::span(inputs[i].shape, inputs[i].rank)) {
+      if (size != descriptor.inputSizes.data[inputSizes.size()].in(sizes.data()))
+        refuseInput(descriptor.inputs.data[i], inputs[i],
+                    describeSymbols(descriptor.symbols.entries(), symbols));
+      inputSizes.push_back(size);
+    }
   outputOffsets.assign(1, 0);
   size_t next = 0;
   for (const opweave_port &port : descriptor.outputs.entries()) {

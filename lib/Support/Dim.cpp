@@ -59,6 +59,8 @@ const Dim::Atom *Dim::asAtom() const {
   return isAtom ? termList[0].factors[0].get() : nullptr;
 }
 
+bool Dim::isSymbol() const { return asAtom() && asAtom()->kind == Kind::Symbol; }
+
 bool Dim::uses(const Dim &leaf) const {
   const Atom *wanted = leaf.asAtom();
   if (!wanted)

@@ -79,7 +79,8 @@ Json Json::parse(std::string_view text) {
       reader.Parse<kParseCommentsFlag | kParseTrailingCommasFlag | kParseFullPrecisionFlag>(
           stream, builder);
   if (!result) {
-    std::string_view before = text.substr(0, result.Offset());
+    // The stream is one character ahead.
+    std::string_view before = text.substr(0, std::max<size_t>(result.Offset(), 1) - 1);
     opweave::fail("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
                   before.size() - before.rfind('\n'),
                   builder.refusal.empty() ? GetParseError_En(result.Code()) : builder.refusal);

@@ -1,9 +1,10 @@
 // Chooses a layout for each value between kernels, in graph order.
 //
-// 1. The model's inputs and outputs are row-major.
-// 2. A kernel writes what the contractions that read it need: packed weights, or channels-last.
+// 1. The model's inputs are row-major, and convolutions write channels-last.
+// 2. Another kernel writes what its readers need: row-major for an output, packed weights, or
+//    channels-last.
 // 3. Otherwise it keeps innermost the axis that it computes or reads along.
-// 4. A contraction that still lacks its layout gets a reorder, which folds if it is of a constant.
+// 4. A reader that still lacks its layout gets a reorder, which folds if it is of a constant.
 #include "Utilities.h"
 
 namespace opweave {
@@ -54,24 +55,34 @@ Layout layoutOfLargestInput(FusionOp fusion) {
   return Layout(order);
 }
 
+/// Whether `use` takes the value out of the model, at most reshaped.
+bool leavesModel(mlir::OpOperand &use) {
+  auto fusion = llvm::dyn_cast<FusionOp>(use.getOwner());
+  auto reshape = fusion ? fusion.getRoot().getDefiningOp<ReshapeOp>() : nullptr;
+  return !fusion || (reshape && !reshape.getInput().getDefiningOp() && isOutput(fusion));
+}
+
 Layout chooseLayout(FusionOp fusion, const LayoutPolicy &policy) {
-  if (isOutput(fusion) || fusion.getRoot().getDefiningOp()->hasTrait<Sequential>())
+  mlir::Operation *contraction = fusion.getContraction();
+  // A convolution writes any other layout element by element, so a reorder after it is quicker.
+  if (llvm::isa_and_present<ConvOp>(contraction))
+    return Layout::channelsLast(fusion.getType().getRank());
+  if (llvm::any_of(fusion->getUses(), leavesModel) ||
+      fusion.getRoot().getDefiningOp()->hasTrait<Sequential>())
     return {};
   // Only contractions read packed weights well.
   for (mlir::OpOperand &use : fusion->getUses())
     if (std::optional<Layout> needed = neededLayout(use, policy))
       if (needed->blocks().empty() || fusion->hasOneUse())
         return *needed;
-  mlir::Operation *contraction = fusion.getContraction();
-  if (!contraction)
-    return layoutOfLargestInput(fusion);
-  return llvm::isa<ConvOp>(contraction) ? Layout::channelsLast(fusion.getType().getRank())
-                                        : matmulLayout(fusion);
+  return contraction ? matmulLayout(fusion) : layoutOfLargestInput(fusion);
 }
 
-mlir::Value createReorder(FusionOp reader, mlir::Value value, TensorType type) {
+mlir::Value createReorder(mlir::Operation *reader, mlir::Value value, TensorType type) {
   mlir::OpBuilder builder(reader);
-  auto reorder = ReorderOp::create(builder, reader.getContraction()->getLoc(), type, value);
+  auto fusion = llvm::dyn_cast<FusionOp>(reader);
+  mlir::Operation *cause = fusion ? fusion.getContraction() : nullptr;
+  auto reorder = ReorderOp::create(builder, cause ? cause->getLoc() : value.getLoc(), type, value);
   if (value.getDefiningOp<ConstantOp>())
     return reorder;
   FusionOp kernel = createFusion(builder, reorder.getOperation());
@@ -83,19 +94,27 @@ mlir::Value createReorder(FusionOp reader, mlir::Value value, TensorType type) {
 
 void assignLayouts(mlir::func::FuncOp graph, const LayoutPolicy &policy) {
   llvm::DenseMap<std::pair<mlir::Value, mlir::Type>, mlir::Value> reordered;
-  for (FusionOp fusion : graph.getOps<FusionOp>()) {
-    for (mlir::OpOperand &use : fusion->getOpOperands()) {
+  for (mlir::Operation *op : snapshot(graph)) {
+    auto fusion = llvm::dyn_cast<FusionOp>(op);
+    if (!fusion && !llvm::isa<mlir::func::ReturnOp>(op))
+      continue;
+    for (mlir::OpOperand &use : op->getOpOperands()) {
       TensorType type = typeOf(use.get());
-      std::optional<Layout> needed = neededLayout(use, policy);
-      if (needed && !needed->storesLike(type.getLayout(), type.getShape())) {
+      std::optional<Layout> needed = leavesModel(use) ? Layout() : neededLayout(use, policy);
+      // An output's type must say row-major, even where another layout stores it alike.
+      if (needed && (fusion ? !needed->storesLike(type.getLayout(), type.getShape())
+                            : *needed != type.getLayout())) {
         type = type.withLayout(*needed);
-        mlir::Value &copy = reordered[{use.get(), type}];
-        copy = copy ? copy : createReorder(fusion, use.get(), type);
+        mlir::Value copy = fusion ? reordered.lookup({use.get(), type}) : nullptr;
+        if (!copy)
+          copy = reordered[{use.get(), type}] = createReorder(op, use.get(), type);
         use.set(copy);
       }
-      fusion.getBody()->getArgument(use.getOperandNumber()).setType(type);
+      if (fusion)
+        fusion.getBody()->getArgument(use.getOperandNumber()).setType(type);
     }
-    fusion.getResult().setType(fusion.getType().withLayout(chooseLayout(fusion, policy)));
+    if (fusion)
+      fusion.getResult().setType(fusion.getType().withLayout(chooseLayout(fusion, policy)));
   }
 }
 

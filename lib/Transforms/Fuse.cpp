@@ -109,6 +109,14 @@ private:
       mlir::Value value = output.get();
       if (!seen.insert(value).second || !value.getDefiningOp() || value.getDefiningOp<ConstantOp>())
         output.set(ReorderOp::create(builder, value.getLoc(), value.getType(), value));
+      // The loops of a kernel suit the shape before a reshape, which then costs nothing.
+      auto reshape = output.get().getDefiningOp<ReshapeOp>();
+      if (reshape && reshape.getInput().getDefiningOp() && reshape->hasOneUse()) {
+        mlir::OpBuilder before(reshape);
+        mlir::Value input = reshape.getInput();
+        reshape.getInputMutable().assign(
+            ReorderOp::create(before, input.getLoc(), input.getType(), input));
+      }
     }
   }
 

@@ -40,20 +40,22 @@ void addGradients(mlir::func::FuncOp graph, std::span<const std::string> names) 
   };
 
   std::vector<ops::Tensor> variables, outputs, seeds;
-  for (const std::string &name : names)
+  for (const std::string &name : names) {
+    if (llvm::count(names, name) > 1)
+      fail("--gradients names '{}' twice", name);
+    if (std::ranges::count(outputsOf(graph), name + ".grad", &Port::name) > 0)
+      fail("--gradients needs the output name '{}.grad', which is taken", name);
     variables.emplace_back(backward, findVariable(graph, name));
+  }
   for (auto [port, value] : llvm::zip(outputsOf(graph), terminator.getOperands())) {
     if (!port.type.getElement().isFloat())
       continue;
     outputs.emplace_back(backward, value);
-    // An input's size is a number or a symbol, so a derived size needs a symbol of its own.
-    Shape shape = port.type.getShape();
-    for (auto [axis, size] : llvm::enumerate(shape))
-      if (!size.isConstant() && (!size.asAtom() || !size.asAtom()->isLeaf()))
-        size = Dim::symbol(fmt::format("grad{}_{}", seeds.size(), axis));
+    if (std::ranges::count(inputsOf(graph), port.name + ".grad", &Port::name) > 0)
+      fail("--gradients needs the input name '{}.grad', which is taken", port.name);
     unsigned position = graph.getNumArguments();
-    std::ignore = graph.insertArgument(position, port.type.withShape(shape),
-                                       gradientPort(port.name), graph.getLoc());
+    std::ignore =
+        graph.insertArgument(position, port.type, gradientPort(port.name), graph.getLoc());
     seeds.emplace_back(backward, graph.getArgument(position));
   }
   for (auto [name, gradient] : llvm::zip(names, ops::gradients(outputs, seeds, variables))) {

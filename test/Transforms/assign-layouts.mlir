@@ -9,7 +9,8 @@
 // CHECK: %[[INPUT:.*]] = weave.fusion(%arg0) : {{.*}} -> !weave.tensor<[1, 16, 12] float32, acb>
 // CHECK: %[[PACKED:.*]] = weave.reorder %{{.*}} -> !weave.tensor<[1, 16, 16, 1] float32, aBCd16c16b>
 // CHECK: %[[FIRST:.*]] = weave.fusion(%[[INPUT]], %[[PACKED]]) : {{.*}} -> !weave.tensor<[1, 16, 12] float32, acb>
-// CHECK: weave.fusion(%[[FIRST]], %[[PACKED]]) : {{.*}} -> !weave.tensor<[1, 16, 12] float32> {
+// CHECK: %[[SECOND:.*]] = weave.fusion(%[[FIRST]], %[[PACKED]]) : {{.*}} -> !weave.tensor<[1, 16, 12] float32, acb>
+// CHECK: weave.fusion(%[[SECOND]]) : {{.*}} -> !weave.tensor<[1, 16, 12] float32> {
 func.func @channels_last_between_row_major_ports(%x: !signal) -> !signal {
   %w = weave.constant dense<1.0> : tensor<1x16x16x1xf32> -> !filter
   %0 = weave.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, before = #weave.dims<[0]>, after = #weave.dims<[0]>} : (!signal, !filter) -> !signal

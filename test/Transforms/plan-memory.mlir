@@ -65,8 +65,11 @@ func.func @a_reshaped_output_is_an_alias(%x: !square) -> !flat {
 }
 
 // CHECK-LABEL: @outputs_share_memory_with_no_input_or_output
-// CHECK-NOT: {alias}
-// CHECK: return
+// CHECK: %[[COPY:.*]] = weave.fusion(%arg0) :
+// CHECK: %[[PRODUCT:.*]] = weave.fusion(%arg0) :
+// CHECK: %[[SAME:.*]] = weave.fusion(%[[PRODUCT]]) {alias}
+// CHECK: %[[FLAT:.*]] = weave.fusion(%[[SAME]]) :
+// CHECK: return %[[COPY]], %[[PRODUCT]], %[[FLAT]]
 func.func @outputs_share_memory_with_no_input_or_output(%x: !square) -> (!flat, !square, !flat) {
   %0 = weave.reshape %x : (!square) -> !flat
   %1 = weave.matmul %x, %x : (!square, !square) -> !square

@@ -2,6 +2,8 @@
 #include "Loading.h"
 #include "opweave/Support/Files.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 namespace opweave::cli {
 namespace {
 
@@ -39,14 +41,14 @@ void compile(const Options &options) {
 
 void check(const Options &options) {
   std::unique_ptr<Compilation> compilation = openModel(options);
-  printPorts("Inputs", compilation->inputs());
-  try {
+  {
+    // Lowering finds the outputs' types, and as many as it can when it fails.
+    llvm::scope_exit listPorts([&] {
+      printPorts("Inputs", compilation->inputs());
+      printPorts("Outputs", compilation->outputs());
+    });
     compilation->advanceTo(Stage::Lowered);
-  } catch (const Error &) {
-    printPorts("Outputs", compilation->outputs());
-    throw;
   }
-  printPorts("Outputs", compilation->outputs());
   fmt::print("Every node is supported.\n");
 }
 

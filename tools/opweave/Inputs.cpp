@@ -47,12 +47,14 @@ std::vector<HostTensor> makeInputs(const Options &options, const std::vector<Inp
   SymbolValues chosen;
   std::vector<HostTensor> inputs;
   for (auto [port, shape] : llvm::zip(ports, applyFixedSizes(options, ports))) {
-    for (auto [axis, size] : llvm::enumerate(shape))
-      if (!size.isConstant() && chosen.try_emplace(size.str(), axis == 0 ? 1 : kDefaultSize).second)
+    for (auto [axis, size, fixed] : llvm::enumerate(port.shape, shape)) {
+      int64_t value = fixed.isConstant() ? fixed.constant() : axis == 0 ? 1 : kDefaultSize;
+      if (size.isSymbol() && chosen.try_emplace(size.str(), value).second && !fixed.isConstant())
         fmt::print(stderr,
                    "opweave: note: using {} = {}; choose another size with --dim or --shape\n",
-                   size.str(), chosen[size.str()]);
-    HostTensor tensor(port.type, evaluate(shape, chosen));
+                   size.str(), value);
+    }
+    HostTensor tensor(port.type, evaluate(port.shape, chosen));
     std::vector<double> values(tensor.size());
     std::normal_distribution<double> normal;
     // Integers are often indices or masks, and 0 and 1 are valid as both.
@@ -125,9 +127,13 @@ std::vector<HostTensor> readInputs(const Options &options, const std::vector<Inp
 std::vector<HostTensor> readOrMakeInputs(const Options &options,
                                          const std::vector<InputPort> &ports,
                                          const Script &script) {
-  bool hasNone =
-      options.inputArchive.empty() && options.inputFiles.empty() && script.defaults.empty();
-  return hasNone ? makeInputs(options, ports) : readInputs(options, ports, script);
+  if (!options.inputArchive.empty() || !options.inputFiles.empty())
+    return readInputs(options, ports, script);
+  std::vector<HostTensor> inputs = makeInputs(options, ports);
+  for (auto [port, input] : llvm::zip(ports, inputs))
+    if (script.defaults.contains(port.name))
+      input = script.defaults.at(port.name);
+  return inputs;
 }
 
 } // namespace opweave::cli

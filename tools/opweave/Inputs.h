@@ -19,7 +19,7 @@ FixedSizes parseFixedSizes(const Options &options);
 /// The inputs that the options name, or else the script's defaults, in the order of `ports`.
 std::vector<HostTensor> readInputs(const Options &options, const std::vector<InputPort> &ports,
                                    const Script &script);
-/// The same, or seeded random ones if there are neither.
+/// The same, but if the options name none, seeded random ones fill in.
 std::vector<HostTensor> readOrMakeInputs(const Options &options,
                                          const std::vector<InputPort> &ports, const Script &script);
 

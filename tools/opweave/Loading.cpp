@@ -39,7 +39,8 @@ std::unique_ptr<Compilation> openModel(const Options &options) {
   if (isArtifact(options.model))
     fail("{}: this needs the model, and not a compiled artifact", options.model);
   return std::make_unique<Compilation>(
-      options.model, CompileOptions{{parseFixedSizes(options), !options.outputArchive.empty()},
+      options.model, CompileOptions{{parseFixedSizes(options),
+                                     !options.outputArchive.empty() && options.gradients.empty()},
                                     {cpu::Target::named(options.cpu), options.gradients},
                                     options.definitions});
 }

@@ -43,7 +43,9 @@ void showOperator(const Options &options) {
   size_t shown = 0;
   for (const OperatorEntry &entry : opweave::listOperators(options.definitions, options.dialect)) {
     std::vector<std::string> spellings = entry.otherNames;
-    spellings.insert(spellings.end(), {entry.name, entry.dialect + "." + entry.name});
+    spellings.push_back(entry.name);
+    for (const std::string &bare : std::vector(spellings))
+      spellings.push_back(entry.dialect + "." + bare);
     llvm::append_range(names, spellings);
     if (llvm::is_contained(spellings, options.op))
       fmt::print("{}{}- {}\n", shown++ > 0 ? "\n" : "", entry.description,

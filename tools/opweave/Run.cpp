@@ -8,11 +8,14 @@
 namespace opweave::cli {
 namespace {
 
-void deliver(const Options &options, const Script &script, std::span<const NamedTensor> outputs) {
+void deliver(const Options &options, const Script &script, std::vector<NamedTensor> outputs) {
   carryOut(options, script, outputs);
+  std::erase_if(outputs, [&](const NamedTensor &output) {
+    return llvm::is_contained(script.snapshots, output.name);
+  });
   if (!options.outputArchive.empty())
-    writeNpz(options.outputArchive, outputs.first(outputs.size() - script.snapshots));
-  else if (script.reports.empty())
+    writeNpz(options.outputArchive, outputs);
+  else if (script.reports.empty() || !options.gradients.empty())
     printSummaries(outputs);
 }
 

@@ -19,6 +19,8 @@ mlir::Value emitPairedMultiplyAdd(KernelBuilder &b, mlir::Value x, mlir::Value y
 /// Combines the lanes of `vector`, in a fixed order.
 mlir::Value emitAcrossLanes(KernelBuilder &b, weave::Function function, ElementType element,
                             mlir::Value vector);
+/// Transposes a square of vectors.
+void emitTransposition(KernelBuilder &b, std::span<mlir::Value> square);
 mlir::Value emitScalar(KernelBuilder &b, const HostTensor &scalar);
 
 } // namespace opweave::codegen

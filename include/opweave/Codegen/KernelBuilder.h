@@ -101,6 +101,8 @@ private:
     Dim first, stride;
   };
   std::optional<Linear> acrossLanes(const Dim &dim, const Lanes &lanes) const;
+  mlir::Value loadAndShuffle(mlir::Type type, mlir::Value buffer, const Linear &linear,
+                             const Lanes &lanes);
   mlir::Value emitAtom(const Dim::Atom &atom);
   mlir::Value holds(const Dim &condition, const Lanes &lanes);
   mlir::Value laneNumbers(int64_t count, unsigned bits);

@@ -31,8 +31,8 @@ struct Script {
   /// The values of inputs that the caller does not give.
   std::map<std::string, HostTensor> defaults;
   std::vector<Report> reports;
-  /// How many of the last outputs are there only for reports.
-  size_t snapshots = 0;
+  /// The outputs that are there only for reports.
+  std::vector<std::string> snapshots;
 };
 
 /// Reads an ONNX file, a JSON graph or a DxDispatch model into front dialects. A node that cannot

@@ -69,8 +69,8 @@ struct Descriptor {
   const char *cpu;
   Table<const char *> features;
   Table<opweave_port> inputs, outputs;
-  /// The shapes of all outputs, one after another.
-  Table<Size> outputSizes;
+  /// The shapes of all inputs and of all outputs, one after another.
+  Table<Size> inputSizes, outputSizes;
   Table<const char *> symbols;
   size_t sizeCount;
   ComputeSizes computeSizes;

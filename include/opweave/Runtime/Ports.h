@@ -29,30 +29,33 @@ inline std::string describe(const opweave_tensor &tensor) {
                        [&](size_t axis) { return std::to_string(tensor.shape[axis]); });
 }
 
-/// Finds the `values` of `symbols`. Throws `std::invalid_argument` if an input does not fit its
-/// port.
+[[noreturn]] inline void refuseInput(const opweave_port &port, const opweave_tensor &input,
+                                     const std::string &symbolValues = "") {
+  throw std::invalid_argument("input '" + std::string(port.name) + "' is " + describe(input) +
+                              ", and the model expects " + describe(port) +
+                              (symbolValues.empty() ? "" : " with " + symbolValues));
+}
+
+/// Finds the `values` of `symbols`, and refuses an input that does not fit its port. A size that is
+/// an expression of symbols is left for the caller to check.
 inline void bindSymbols(std::span<const opweave_port> ports, std::span<const opweave_tensor> inputs,
                         std::span<const char *const> symbols, std::span<int64_t> values) {
   std::ranges::fill(values, -1);
   for (size_t i = 0; i < ports.size(); ++i) {
     const opweave_port &port = ports[i];
-    auto refuse = [&](const std::string &detail) {
-      throw std::invalid_argument("input '" + std::string(port.name) + "' is " +
-                                  describe(inputs[i]) + ", and the model expects " +
-                                  describe(port) + detail);
-    };
     if (inputs[i].type != port.type || inputs[i].rank != port.rank)
-      refuse("");
+      refuseInput(port, inputs[i]);
     for (size_t axis = 0; axis < port.rank; ++axis) {
       int64_t size = inputs[i].shape[axis];
       if (size < 0 || (port.shape[axis] >= 0 && size != port.shape[axis]))
-        refuse("");
-      if (port.shape[axis] >= 0)
+        refuseInput(port, inputs[i]);
+      auto symbol =
+          std::find(symbols.begin(), symbols.end(), std::string_view(port.size_names[axis]));
+      if (symbol == symbols.end())
         continue;
-      std::string_view name = port.size_names[axis];
-      int64_t &bound = values[std::find(symbols.begin(), symbols.end(), name) - symbols.begin()];
+      int64_t &bound = values[symbol - symbols.begin()];
       if (bound >= 0 && bound != size)
-        refuse(" with " + std::string(name) + " = " + std::to_string(bound));
+        refuseInput(port, inputs[i], std::string(*symbol) + " = " + std::to_string(bound));
       bound = size;
     }
   }

@@ -45,6 +45,7 @@ public:
   const std::vector<Term> &terms() const { return termList; }
   /// The atom that this expression consists of, or null.
   const Atom *asAtom() const;
+  bool isSymbol() const;
   /// Whether `leaf`, a symbol or a variable, occurs anywhere in this expression.
   bool uses(const Dim &leaf) const;
   /// Replaces each symbol and variable for which `replacement` has a value.

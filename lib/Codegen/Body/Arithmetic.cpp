@@ -27,10 +27,9 @@ bool isNumber(Value value) {
 Value emitExtreme(KernelBuilder &b, CmpFPredicate beats, Value x, Value y) {
   if (isNumber(x))
     std::swap(x, y);
-  Value takesY = CmpFOp::create(b, beats, y, x);
-  if (!isNumber(y))
-    takesY = OrIOp::create(b, takesY, CmpFOp::create(b, CmpFPredicate::UNO, y, y));
-  return SelectOp::create(b, takesY, y, x);
+  Value winner = SelectOp::create(b, CmpFOp::create(b, beats, y, x), y, x);
+  return isNumber(y) ? winner
+                     : SelectOp::create(b, CmpFOp::create(b, CmpFPredicate::UNO, y, y), y, winner);
 }
 
 Value emitFloat(KernelBuilder &b, Function function, bool isSingle, Value x, Value y) {
@@ -265,6 +264,25 @@ Value emitAcrossLanes(KernelBuilder &b, Function function, ElementType element, 
     vector = emitFunction(b, function, element, {vector, swapped});
   }
   return mlir::vector::ExtractOp::create(b, vector, 0);
+}
+
+// Swaps the blocks beside the diagonal, at each block size.
+void emitTransposition(KernelBuilder &b, std::span<Value> square) {
+  int64_t count = std::ssize(square);
+  for (int64_t distance = count / 2; distance > 0; distance /= 2) {
+    std::vector<int64_t> upper, lower;
+    for (int64_t lane = 0; lane < count; ++lane) {
+      upper.push_back(lane & distance ? count + lane - distance : lane);
+      lower.push_back(upper.back() + distance);
+    }
+    for (int64_t row = 0; row < count; ++row) {
+      if (row & distance)
+        continue;
+      Value first = square[row], second = square[row + distance];
+      square[row] = mlir::vector::ShuffleOp::create(b, first, second, upper);
+      square[row + distance] = mlir::vector::ShuffleOp::create(b, first, second, lower);
+    }
+  }
 }
 
 Value emitScalar(KernelBuilder &b, const HostTensor &scalar) {

@@ -99,7 +99,9 @@ Value BodyEmitter::firstValid(std::span<const Read> reads, const Lanes &lanes) {
   };
   // Most vectors lie wholly inside. Only a plain load is short enough to emit twice for that.
   std::optional<std::vector<Dim>> allInside = b.inAllLanes(read.conditions, lanes);
-  if (!allInside || read.value.getDefiningOp())
+  if (!allInside || resolveView(read.value, read.index).value.getDefiningOp())
+    return mixed();
+  if (llvm::any_of(*allInside, [](const Dim &c) { return isNonNegative(-1 - c); }))
     return mixed();
   return b.choose(b.holds(*allInside), type, [&] { return inside(lanes); }, mixed);
 }

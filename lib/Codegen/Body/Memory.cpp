@@ -33,11 +33,38 @@ Value KernelBuilder::load(Value buffer, ElementType element, const Dim &offset,
       scalars.push_back(load(buffer, element, linear->first + linear->stride * i, {}));
     return vector::FromElementsOp::create(*this, type, scalars);
   };
+  if (linear && (linear->stride == -1 || linear->stride == 2))
+    return loadAndShuffle(type, buffer, *linear, lanes);
   if (!linear || linear->stride.isConstant())
     return linear && linear->stride == 1 ? contiguous() : laneByLane();
   // An axis that may broadcast at run time has a stride of 0 or 1, and usually 1.
   std::array<Dim, 2> isUnit{linear->stride - 1, 1 - linear->stride};
   return choose(holds(isUnit), type, contiguous, laneByLane);
+}
+
+// Two whole vectors, one at each end of the lanes' span, hold every lane and nothing outside it.
+Value KernelBuilder::loadAndShuffle(mlir::Type type, Value buffer, const Linear &linear,
+                                    const Lanes &lanes) {
+  int64_t count = lanes.count, stride = linear.stride.constant();
+  int64_t lowest = std::min<int64_t>(stride, 0) * (count - 1),
+          second = (std::abs(stride) - 1) * (count - 1);
+  std::vector<int64_t> sources;
+  std::array<std::vector<int64_t>, 2> maskLanes;
+  maskLanes.fill(std::vector<int64_t>(count, count));
+  for (int64_t lane = 0; lane < count; ++lane) {
+    int64_t at = lane * stride - lowest;
+    sources.push_back(at < count ? at : count + at - second);
+    maskLanes[sources.back() / count][sources.back() % count] = lane;
+  }
+  auto part = [&](size_t which) {
+    Value mask = lanes.mask ? vector::ShuffleOp::create(*this, lanes.mask,
+                                                        splat(integer(getI1Type(), 0), count),
+                                                        maskLanes[which])
+                            : Value();
+    return loadContiguous(type, buffer, linear.first + lowest + (which == 0 ? 0 : second), mask);
+  };
+  Value low = part(0);
+  return vector::ShuffleOp::create(*this, low, second == 0 ? low : part(1), sources);
 }
 
 void KernelBuilder::store(Value value, Value buffer, ElementType element, const Dim &offset,

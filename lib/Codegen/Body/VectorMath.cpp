@@ -64,22 +64,35 @@ private:
 
 // exp(x) = 2^n * exp(r), with r = x - n ln 2 at most ln 2 / 2 in magnitude.
 Value emitExp(KernelBuilder &b, Value x) {
-  constexpr double kLn2High = 0x1.62e4p-1;
+  constexpr double kLn2High = 0x1.62e4p-1, kNormalLimit = 86;
   Floats f(b, x);
-  // Arithmetic that underflows is slow, and masked attention scores would do so all the time.
-  Value vanishes = f.apply(Less, {x, f.number(-104)});
-  x = f.apply(Select, {vanishes, f.number(0), f.apply(Min, {x, f.number(89)})});
-  Value shifted = f.multiplyAdd(x, std::numbers::log2e, f.number(kRounder));
-  Value n = f.apply(Sub, {shifted, f.number(kRounder)});
-  Value r = f.multiplyAdd(n, kLn2High - std::numbers::ln2, f.multiplyAdd(n, -kLn2High, x));
-  Value result =
-      f.polynomial(r, {0.00829030781, 0.0418979672, 0.166676365, 0.499991493, 0.999999707, 1});
-  // 2^n is applied in two halves, as it may itself overflow or be subnormal.
-  Value exponent = ShLIOp::create(b, f.toBits(shifted), f.bits(23));
-  Value half = AndIOp::create(b, ShRSIOp::create(b, exponent, f.bits(1)), f.bits(-(1 << 23)));
-  for (Value part : {half, Value(SubIOp::create(b, exponent, half))})
-    result = f.apply(Mul, {result, f.fromBits(AddIOp::create(b, part, f.bits(kOneBits)))});
-  return f.apply(Select, {vanishes, f.number(0), result});
+  // exp(r), and n in the place of a float's exponent.
+  auto split = [&](Value argument) {
+    Value shifted = f.multiplyAdd(argument, std::numbers::log2e, f.number(kRounder));
+    Value n = f.apply(Sub, {shifted, f.number(kRounder)});
+    Value r = f.multiplyAdd(n, kLn2High - std::numbers::ln2, f.multiplyAdd(n, -kLn2High, argument));
+    return std::pair<Value, Value>(
+        f.polynomial(r, {0.00829030781, 0.0418979672, 0.166676365, 0.499991493, 0.999999707, 1}),
+        ShLIOp::create(b, f.toBits(shifted), f.bits(23)));
+  };
+  auto normal = [&] {
+    auto [result, exponent] = split(x);
+    return f.fromBits(AddIOp::create(b, f.toBits(result), exponent));
+  };
+  auto extreme = [&] {
+    // Arithmetic that underflows is slow, and masked attention scores would do so all the time.
+    Value vanishes = f.apply(Less, {x, f.number(-104)});
+    auto [result, exponent] =
+        split(f.apply(Select, {vanishes, f.number(0), f.apply(Min, {x, f.number(89)})}));
+    // 2^n is applied in two halves, as it may itself overflow or be subnormal.
+    Value half = AndIOp::create(b, ShRSIOp::create(b, exponent, f.bits(1)), f.bits(-(1 << 23)));
+    for (Value part : {half, Value(SubIOp::create(b, exponent, half))})
+      result = f.apply(Mul, {result, f.fromBits(AddIOp::create(b, part, f.bits(kOneBits)))});
+    return f.apply(Select, {vanishes, f.number(0), result});
+  };
+  Value isExtreme =
+      CmpFOp::create(b, CmpFPredicate::UGT, f.apply(Abs, {x}), f.number(kNormalLimit));
+  return b.choose(emitAcrossLanes(b, Or, kBool, isExtreme), x.getType(), extreme, normal);
 }
 
 // log(x) = n ln 2 + 2 atanh((m - 1) / (m + 1)), with x = 2^n * m and m within sqrt(2) of 1.

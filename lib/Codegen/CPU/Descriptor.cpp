@@ -35,10 +35,13 @@ public:
     auto ports = [&](const std::vector<Port> &all) {
       return table<opweave_port>(all, [&](const Port &each) { return port(each); });
     };
-    Shape outputShapes;
-    for (const Port &output : outputsOf(graph))
-      llvm::append_range(outputShapes, output.type.getShape());
-    Words outputSizes = table<artifact::Size>(outputShapes, [&](const Dim &d) { return size(d); });
+    auto shapes = [&](const std::vector<Port> &all) {
+      Shape joined;
+      for (const Port &each : all)
+        llvm::append_range(joined, each.type.getShape());
+      return table<artifact::Size>(joined, [&](const Dim &dim) { return size(dim); });
+    };
+    Words inputSizes = shapes(inputsOf(graph)), outputSizes = shapes(outputsOf(graph));
     Words requirements = table<artifact::Requirement>(graph.getOps<RequireOp>(), [&](RequireOp op) {
       return size(op.getCondition()) +
              text(describeNodes(op.getLoc()) + ": " + op.getMessage().str());
@@ -48,7 +51,7 @@ public:
     Words workspace = size(graph->getAttrOfType<DimAttr>(kWorkspaceBytes).getValue());
 
     Words descriptor = text(target.name) + texts(target.features) + ports(inputsOf(graph)) +
-                       ports(outputsOf(graph)) + outputSizes + texts(program.symbols) +
+                       ports(outputsOf(graph)) + inputSizes + outputSizes + texts(program.symbols) +
                        number(sizes.count()) + external(kComputeSizesSymbol) + requirements +
                        launches + workspace + external(kWeightsSymbol) + number(weights.bytes);
     llvm::GlobalVariable *global = define(checked<artifact::Descriptor>(descriptor));

@@ -3,9 +3,11 @@
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
@@ -42,6 +44,9 @@ std::unique_ptr<llvm::Module> lowerToLlvm(mlir::ModuleOp module, const Target &t
   mlir::cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
   mlir::arith::populateArithToLLVMConversionPatterns(types, patterns);
   mlir::populateMathToLLVMConversionPatterns(types, patterns);
+  // Only for what LLVM has no intrinsic for, such as erf.
+  mlir::populateMathToLibmConversionPatterns(patterns, /*benefit=*/0);
+  mlir::populateFuncToLLVMConversionPatterns(types, patterns);
   mlir::populateVectorToLLVMConversionPatterns(types, patterns);
   mlir::ub::populateUBToLLVMConversionPatterns(types, patterns);
   mlir::LLVMConversionTarget legal(*module.getContext());

@@ -57,7 +57,7 @@ Program::Program(mlir::func::FuncOp graph, const Target &target) : graph(graph) 
   loadDialects(*graph.getContext());
   for (Value input : graph.getArguments())
     for (const Dim &size : shapeOf(input))
-      if (!size.isConstant() && !llvm::is_contained(symbols, size.str()))
+      if (size.isSymbol() && !llvm::is_contained(symbols, size.str()))
         symbols.push_back(size.str());
   std::map<std::vector<const void *>, size_t> known;
   for (FusionOp fusion : graph.getOps<FusionOp>()) {

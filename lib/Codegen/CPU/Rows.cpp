@@ -4,6 +4,7 @@
 // kernel computes the reductions and then the result along the inner axes. Vector lanes run along
 // whichever axis the largest input is contiguous in: across rows, or within one. A map is the case
 // with row axes alone.
+#include "Nests.h"
 #include "Skeletons.h"
 #include "opweave/Codegen/Arithmetic.h"
 #include "opweave/Dialect/Functions.h"
@@ -14,37 +15,20 @@ namespace {
 using namespace codegen;
 using namespace weave;
 using mlir::Value;
-using Axes = std::vector<int64_t>;
 
 /// Long sums are added up in blocks of this many steps, which keeps their rounding error small.
 constexpr int64_t kSumBlock = 512;
 constexpr int64_t kMaxUnrolledTaps = 9;
+constexpr int64_t kVectorsAtOnce = 2;
 constexpr int64_t kMapVectorsPerTask = 256;
-constexpr int64_t kReductionVectorsPerTask = 8;
+constexpr int64_t kReductionVectorsPerTask = 4;
 
-/// Loops over some axes of a tensor. The innermost covers `merged`, in row-major order.
-struct Nest {
-  Shape shape;
-  Axes outer, merged;
-
-  Shape outerExtents() const { return permute(shape, outer); }
-  Dim innerExtent() const { return product(permute(shape, merged)); }
-  Index place(Index index, const Index &outerIndex, const Dim &position) const {
-    for (auto [axis, value] : llvm::zip(outer, outerIndex))
-      index[axis] = value;
-    Index innerIndex = delinearize(position, permute(shape, merged));
-    for (auto [axis, value] : llvm::zip(merged, innerIndex))
-      index[axis] = value;
-    return index;
-  }
-};
-
-class RowKernel {
+class RowKernel : NestPlanner {
 public:
   explicit RowKernel(KernelContext &kernel)
-      : kernel(kernel), b(kernel.b), result(kernel.fusion.getType()),
-        resultIndex(probes.next(result.getShape())), width(kernel.target.lanesOf(kFloat32)) {
-    std::vector<Read> reads = traceReads(kernel.fusion.getRoot(), resultIndex, probes);
+      : NestPlanner(kernel.fusion), kernel(kernel), b(kernel.b),
+        width(kernel.target.lanesOf(kFloat32)) {
+    std::vector<Read> reads = traceReads(root, resultIndex, probes);
     for (const Read &read : reads)
       if (auto reduce = read.value.getDefiningOp<ReduceOp>())
         reductionIndices[reduce] = read.index;
@@ -60,6 +44,8 @@ public:
 
   std::string emit() {
     if (reductionIndices.empty()) {
+      if (emitTranspose(kernel))
+        return "transpose";
       emitAcrossRows(kMapVectorsPerTask);
       return "map";
     }
@@ -102,51 +88,15 @@ private:
     kernel.body.findInResult(keeper ? keeper.getInput() : nullptr);
   }
 
-  Axes resultAxesOutermostFirst() const {
-    Axes axes = result.getLayout().order(result.getRank());
-    for (const Layout::Block &block : result.getLayout().blocks()) {
-      std::erase(axes, block.axis);
-      axes.push_back(block.axis);
-    }
-    std::erase_if(axes, [&](int64_t axis) { return result.getShape()[axis] == 1; });
-    return axes;
-  }
-
-  /// Moves to the end of `axes` the one along which computing `value` reads contiguously.
-  bool putContiguousLast(Axes &axes, Value value, const Index &index) {
-    std::optional<Read> read = largestInputRead(value, index, probes);
-    auto found = llvm::find_if(axes, [&](int64_t axis) {
-      return read && typeOf(read->value).getOffset(read->index).strideAlong(index[axis]) == Dim(1);
-    });
-    if (found == axes.end())
-      return false;
-    std::rotate(found, found + 1, axes.end());
-    return true;
-  }
-
-  /// Merges as many trailing `axes` as leave each access of `value` linear in the merged position.
-  Nest nestOver(Value value, const Index &index, const Axes &axes) {
-    Nest nest{shapeOf(value)};
-    for (int64_t split = 0; split <= std::ssize(axes); ++split) {
-      nest.outer.assign(axes.begin(), axes.begin() + split);
-      nest.merged.assign(axes.begin() + split, axes.end());
-      Dim position = probes.next(nest.innerExtent());
-      if (nest.merged.size() <= 1 || isLinear(value, nest.place(index, {}, position), position))
-        break;
-    }
-    return nest;
-  }
-
-  bool isLinear(Value value, const Index &index, const Dim &position) {
-    if (value == kernel.fusion.getRoot() && !result.getOffset(index).strideAlong(position))
-      return false;
-    return llvm::all_of(traceReads(value, index, probes), [&](const Read &read) {
-      auto moves = [&](const Dim &dim) { return dim.uses(position); };
-      if (llvm::isa<mlir::BlockArgument>(read.value))
-        return typeOf(read.value).getOffset(read.index).strideAlong(position) &&
-               llvm::none_of(read.conditions, moves);
-      return llvm::none_of(read.conditions, moves);
-    });
+  /// Several vectors at once hide the latency of long chains, where the extent leaves few idle
+  /// lanes.
+  int64_t laneCountFor(Value value, const Index &index, const Nest &nest) {
+    Dim extent = nest.innerExtent();
+    Walk walk = walkOf(value, index, nest);
+    int64_t wide = kVectorsAtOnce * width;
+    bool fits =
+        extent.isConstant() ? extent.constant() % wide == 0 || extent.constant() > 16 * wide : true;
+    return nest.merged.empty() ? 1 : walk.isLinear && !walk.hasEdges && fits ? wide : width;
   }
 
   /// The loops of `reduce`, and whether its innermost reads contiguously.
@@ -165,23 +115,47 @@ private:
     if (!hasLimits &&
         (rowAxes.empty() || (isContiguous && 2 * estimate(nest.innerExtent()) > width)))
       return true;
-    putContiguousLast(rowAxes, kernel.fusion.getRoot(), resultIndex);
+    putContiguousLast(rowAxes, root, resultIndex);
     return false;
   }
 
   void emitAcrossRows(int64_t vectorsPerTask) {
-    Nest rows = nestOver(kernel.fusion.getRoot(), resultIndex, rowAxes);
-    int64_t laneCount = rowAxes.empty() ? 1 : width;
-    Dim vectors = ceilDiv(rows.innerExtent(), laneCount), chunks = ceilDiv(vectors, vectorsPerTask);
+    Nest rows = nestOver(root, resultIndex, rowAxes);
+    int64_t laneCount = laneCountFor(root, resultIndex, rows);
+    Dim extent = rows.innerExtent(), vectors = ceilDiv(extent, laneCount);
+    // A row of a fixed size gets code of its own for both ends, if they need it.
+    bool hasEdges = walkOf(root, resultIndex, rows).hasEdges;
+    bool isPeeled =
+        extent.isConstant() && extent.constant() >= laneCount && !keeper &&
+        vectors.constant() <= (rows.outer.empty() ? vectorsPerTask : kMapVectorsPerTask) &&
+        (hasEdges || extent.constant() % laneCount != 0);
     Shape grid = rows.outerExtents();
-    grid.push_back(chunks);
+    grid.push_back(isPeeled ? 1 : ceilDiv(vectors, vectorsPerTask));
     kernel.forEachTask(grid, [&](const Index &task) {
+      auto emitAt = [&](const Dim &position, const Lanes &lanes) {
+        emitRowsInLanes(rows.place(Index(result.getRank()), task, position), lanes);
+      };
       Dim first = task.back() * vectorsPerTask;
-      b.vectorLoop(rows.innerExtent(), laneCount, first, min(first + vectorsPerTask, vectors),
-                   [&](const Dim &position, const Lanes &lanes) {
-                     emitRowsInLanes(rows.place(Index(result.getRank()), task, position), lanes);
-                   });
+      if (isPeeled)
+        emitPeeled(extent.constant(), laneCount, hasEdges, emitAt);
+      else
+        b.vectorLoop(extent, laneCount, first, min(first + vectorsPerTask, vectors), emitAt);
     });
+  }
+
+  /// Between the first and the last vector, most conditions are decided at compile time. The last
+  /// moves back to end with the row, since a masked store can cost more than the overlap.
+  void emitPeeled(int64_t extent, int64_t laneCount, bool peelsFirst,
+                  llvm::function_ref<void(const Dim &, const Lanes &)> body) {
+    auto emitAt = [&](const Dim &start) {
+      Lanes all = b.lanes(laneCount, laneCount);
+      body(start + all.lane, all);
+    };
+    int64_t beforeLast = (extent - 1) / laneCount, peeled = peelsFirst && beforeLast > 0;
+    if (peeled)
+      emitAt(0);
+    b.loop(beforeLast - peeled, [&](const Dim &i) { emitAt((i + peeled) * laneCount); });
+    emitAt(extent - laneCount);
   }
 
   void emitRowsInLanes(const Index &row, const Lanes &lanes) {
@@ -228,12 +202,12 @@ private:
 
   void emitWithinRows() {
     Nest rows{result.getShape(), rowAxes};
-    Nest inner = nestOver(kernel.fusion.getRoot(), resultIndex, innerAxes);
+    Nest inner = nestOver(root, resultIndex, innerAxes);
     kernel.forEachTask(rows.outerExtents(), [&](const Index &task) {
       Index row = rows.place(Index(result.getRank()), task, 0);
       provideReductions(
           [&](ReduceOp reduce) { return reduceAlongLanes(reduce, indexOf(reduce, row)); });
-      int64_t laneCount = innerAxes.empty() ? 1 : width;
+      int64_t laneCount = laneCountFor(root, resultIndex, inner);
       b.unrolledLoops(inner.outerExtents(), 1, [&](const Index &at) {
         b.vectorLoop(inner.innerExtent(), laneCount, 0, ceilDiv(inner.innerExtent(), laneCount),
                      [&](const Dim &position, const Lanes &lanes) {
@@ -246,17 +220,20 @@ private:
   Value reduceAlongLanes(ReduceOp reduce, const Index &row) {
     Nest nest = reductionNest(reduce).first;
     ElementType element = reduce.getType().getElement();
-    Dim vectors = ceilDiv(nest.innerExtent(), width);
-    Value totals = combineNest(reduce, nest.outerExtents(), {}, width, [&](const Index &at) {
-      return combineBlocks(reduce, vectors, width, [&](const Dim &begin, const Dim &end, Add add) {
-        b.vectorLoop(nest.innerExtent(), width, begin, end,
-                     [&](const Dim &position, const Lanes &lanes) {
-                       Value value = inputOf(reduce, nest.place(row, at, position), lanes);
-                       add(lanes.mask ? emitFunction(b, Function::Select, element,
-                                                     {lanes.mask, value, identity(reduce)})
-                                      : value);
-                     });
-      });
+    Index probe = reduce.getReads(reductionIndices[reduce], probes)[0].index;
+    int64_t laneCount = laneCountFor(reduce.getInput(), probe, nest);
+    Dim vectors = ceilDiv(nest.innerExtent(), laneCount);
+    Value totals = combineNest(reduce, nest.outerExtents(), {}, laneCount, [&](const Index &at) {
+      return combineBlocks(
+          reduce, vectors, laneCount, [&](const Dim &begin, const Dim &end, Add add) {
+            b.vectorLoop(nest.innerExtent(), laneCount, begin, end,
+                         [&](const Dim &position, const Lanes &lanes) {
+                           Value value = inputOf(reduce, nest.place(row, at, position), lanes);
+                           add(lanes.mask ? emitFunction(b, Function::Select, element,
+                                                         {lanes.mask, value, identity(reduce)})
+                                          : value);
+                         });
+          });
     });
     return emitAcrossLanes(b, reduce.getFunction(), element, totals);
   }
@@ -325,10 +302,6 @@ private:
 
   KernelContext &kernel;
   CpuBuilder &b;
-  TensorType result;
-  /// Variables for analysis alone. No code uses them.
-  VariableSource probes;
-  Index resultIndex;
   int64_t width;
   llvm::DenseMap<mlir::Operation *, Index> reductionIndices;
   Axes rowAxes, innerAxes;

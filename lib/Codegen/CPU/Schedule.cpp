@@ -31,7 +31,10 @@ void chooseTile(ProductSchedule &schedule, const codegen::Product &product, cons
   double best = std::numeric_limits<double>::infinity();
   for (int64_t vectors = 1; vectors <= kMaxTileVectors; ++vectors) {
     // Besides the accumulators: the weights and one input, or for one row just that input.
-    int64_t height = std::min((target.vectorRegisters - vectors - 1) / vectors, target.rowPointers);
+    // Integers have no fused multiply-add, so they need another for the product.
+    int64_t spare = product.element.isFloat() ? 1 : 2;
+    int64_t height =
+        std::min((target.vectorRegisters - vectors - spare) / vectors, target.rowPointers);
     height = std::max<int64_t>(height, 1);
     int64_t tiles = divideCeilSigned(rows, height);
     if (product.rows.isConstant())

@@ -13,9 +13,7 @@ using namespace codegen;
 using namespace weave;
 using mlir::Value;
 
-constexpr int64_t kScatterVectorsPerTask = 64;
-/// A scan takes this many vectors of each row at once, to use whole cache lines.
-constexpr int64_t kScanVectors = 2;
+constexpr int64_t kVectorsPerTask = 128;
 
 /// The result of a sequential op, as memory to work in.
 class ResultBuffer {
@@ -48,10 +46,10 @@ void emitScatter(KernelContext &kernel, ScatterOp op) {
   const Shape &shape = op.getType().getShape();
   int64_t width = kernel.target.lanesOf(element), rowWidth = shape[2] == 1 ? 1 : width;
   Dim vectors = ceilDiv(shape[2], rowWidth);
-  kernel.forEachTask({shape[0], ceilDiv(vectors, kScatterVectorsPerTask)}, [&](const Index &task) {
+  kernel.forEachTask({shape[0], ceilDiv(vectors, kVectorsPerTask)}, [&](const Index &task) {
     auto alongRow = [&](llvm::function_ref<void(const Dim &, const Lanes &)> body) {
-      Dim first = task[1] * kScatterVectorsPerTask;
-      b.vectorLoop(shape[2], rowWidth, first, min(first + kScatterVectorsPerTask, vectors), body);
+      Dim first = task[1] * kVectorsPerTask;
+      b.vectorLoop(shape[2], rowWidth, first, min(first + kVectorsPerTask, vectors), body);
     };
     auto copy = [&](const Dim &row, const Dim &column, const Lanes &lanes) {
       kernel.body.storeInResult(op.getInput(), {task[0], row, column}, lanes);
@@ -85,17 +83,28 @@ void emitScan(KernelContext &kernel, ScanOp op) {
   // A running total cannot be added up in blocks, so it keeps its accuracy by being wider.
   ElementType element = op.getType().getElement(), wide = element.isFloat() ? kFloat64 : element;
   const Shape &shape = op.getType().getShape();
-  int64_t width = shape[2] == 1 ? 1 : kScanVectors * kernel.target.lanesOf(element);
-  kernel.forEachTask({shape[0], ceilDiv(shape[2], width)}, [&](const Index &task) {
-    b.vectorLoop(shape[2], width, task[1], task[1] + 1, [&](const Dim &column, const Lanes &lanes) {
-      CpuBuilder::Register total(b,
-                                 b.splat(emitScalar(b, identityOf(op.getFunction(), wide)), width));
-      b.loop(shape[1], [&](const Dim &step) {
+  int64_t width = shape[2] == 1 ? 1 : kernel.target.lanesOf(element);
+  Dim vectors = ceilDiv(shape[2], width);
+  Value totals = b.stackArray(b.registerType(wide), shape[2] == 1 ? 1 : kVectorsPerTask * width);
+  kernel.forEachTask({shape[0], ceilDiv(vectors, kVectorsPerTask)}, [&](const Index &task) {
+    Dim first = task[1] * kVectorsPerTask;
+    // A stretch of each row at a time, so that memory is read in order.
+    auto alongRow = [&](llvm::function_ref<void(const Dim &, const Lanes &)> body) {
+      b.vectorLoop(shape[2], width, first, min(first + kVectorsPerTask, vectors), body);
+    };
+    auto slot = [&](const Dim &column) { return column - first * width; };
+    alongRow([&](const Dim &column, const Lanes &lanes) {
+      b.store(emitScalar(b, identityOf(op.getFunction(), wide)), totals, wide, slot(column),
+              {lanes.count, lanes.lane});
+    });
+    b.loop(shape[1], [&](const Dim &step) {
+      alongRow([&](const Dim &column, const Lanes &lanes) {
         Index index{task[0], op.getReverse() ? shape[1] - 1 - step : step, column};
+        Lanes all{lanes.count, lanes.lane};
         Value value = emitCast(b, kernel.body.valueAt(op.getInput(), index, lanes), element, wide);
-        Value before = total.get(),
-              after = emitFunction(b, op.getFunction(), wide, {before, value});
-        total.set(after);
+        Value before = b.load(totals, wide, slot(column), all);
+        Value after = emitFunction(b, op.getFunction(), wide, {before, value});
+        b.store(after, totals, wide, slot(column), all);
         ResultBuffer(kernel).store(emitCast(b, op.getExclusive() ? before : after, wide, element),
                                    index, lanes);
       });

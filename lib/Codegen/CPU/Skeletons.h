@@ -27,4 +27,7 @@ std::string emitSequential(KernelContext &kernel);
 std::string emitProduct(KernelContext &kernel);
 std::string emitDepthwise(KernelContext &kernel);
 
+/// Emits nothing, and returns false, unless the map reads across the way that it writes.
+bool emitTranspose(KernelContext &kernel);
+
 } // namespace opweave::cpu

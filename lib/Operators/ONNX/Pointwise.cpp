@@ -35,8 +35,9 @@ Tensor castTo(const Node &n) {
 }
 
 Results dropout(const Node &n) {
-  if (n.hasInput(2) && llvm::is_contained(n.constant(2).values<int64_t>(), 1))
-    fail("training mode is not supported; export the model for inference");
+  if (n.hasInput(2) && llvm::is_contained(n.constant(2).values<int64_t>(), 1) &&
+      !(n.hasInput(1) && n.constant(1).values<double>() == std::vector{0.0}))
+    fail("training mode is supported only with a ratio of 0; export the model for inference");
   Tensor kept = broadcastTo(n[0].like(1), n[0].shape());
   return std::vector{n[0], n.version() < 10 ? kept : cast(kept, kBool)};
 }

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "opweave/Dialect/Weave.h"
+
+namespace opweave::cpu {
+
+using Axes = std::vector<int64_t>;
+
+/// Loops over some axes of a tensor. The innermost covers `merged`, in row-major order.
+struct Nest {
+  Shape shape;
+  Axes outer, merged;
+
+  Shape outerExtents() const { return permute(shape, outer); }
+  Dim innerExtent() const { return product(permute(shape, merged)); }
+  /// `index`, with this nest's axes at a point of its loops.
+  Index place(Index index, const Index &outerIndex, const Dim &position) const;
+};
+
+/// Chooses loops for a fusion from how it accesses memory.
+class NestPlanner {
+public:
+  explicit NestPlanner(weave::FusionOp fusion);
+
+  /// Without those of size 1.
+  Axes resultAxesOutermostFirst() const;
+  /// Moves to the end of `axes` the one along which computing `value` reads contiguously.
+  bool putContiguousLast(Axes &axes, mlir::Value value, const Index &index);
+  /// Merges as many trailing `axes` as leave each access of `value` linear in the merged position.
+  Nest nestOver(mlir::Value value, const Index &index, const Axes &axes);
+
+  /// How computing `value` behaves along the innermost loop of `nest`.
+  struct Walk {
+    /// Every access steps evenly.
+    bool isLinear = true;
+    /// Some read applies at only some positions, as in a pad or a concat.
+    bool hasEdges = false;
+  };
+  Walk walkOf(mlir::Value value, const Index &index, const Nest &nest);
+
+  /// Variables for analysis alone. No code uses them.
+  VariableSource probes;
+  const weave::TensorType result;
+  const Index resultIndex;
+  const mlir::Value root;
+};
+
+} // namespace opweave::cpu
