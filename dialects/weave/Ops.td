@@ -167,29 +167,32 @@ def Weave_ConvOp : Weave_ValueOp<"conv", [Weave_Contraction]> {
 def Weave_FusionOp : Weave_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> {
   let summary = "Ops that become one kernel";
   let description = [{
-    The region has an argument for each input, of the same type. The result has the yielded value
-    in a layout of its own. Memory planning sets `offset`, in bytes into the workspace, unless the
-    result is an output of the model. It sets `alias` where the input already lies in memory as the
-    result must, so that no kernel runs.
+    The region has an argument for each input, of the same type. Each result has a yielded value,
+    in a layout of its own. Memory planning sets `offsets`, in bytes into the workspace, with -1
+    for a result that is an output of the model. `alias` says that the inputs already lie in memory
+    as the result must, so that no kernel runs.
   }];
-  let arguments = (ins Variadic<Weave_Tensor>:$inputs, OptionalAttr<Weave_Dim>:$offset,
+  let arguments = (ins Variadic<Weave_Tensor>:$inputs, OptionalAttr<Weave_DimsByValue>:$offsets,
                        UnitAttr:$alias);
-  let results = (outs Weave_Tensor:$result);
+  let results = (outs Variadic<Weave_Tensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    `(` $inputs `)` (`at` $offset^)? attr-dict `:` functional-type($inputs, results) $region
+    `(` $inputs `)` (`at` $offsets^)? attr-dict `:` functional-type($inputs, results) $region
   }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
-    mlir::Value getRoot() { return getBody()->getTerminator()->getOperand(0); }
-    /// The contraction in the region, or null.
+    mlir::ValueRange getRoots() { return getBody()->getTerminator()->getOperands(); }
+    /// Both are of the first result. Only an epilogue has more.
+    mlir::Value getRoot() { return getRoots()[0]; }
+    TensorType getType() { return typeOf(getResult(0)); }
+    /// The last contraction in the region, or null.
     mlir::Operation *getContraction();
   }];
 }
 
 def Weave_YieldOp : Weave_Op<"yield", [Pure, Terminator, HasParent<"FusionOp">]> {
-  let arguments = (ins Weave_Tensor:$value);
-  let assemblyFormat = "$value attr-dict `:` qualified(type($value))";
+  let arguments = (ins Variadic<Weave_Tensor>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 def Weave_RequireOp : Weave_Op<"require"> {

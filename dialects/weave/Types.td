@@ -60,6 +60,14 @@ def Weave_Dims : AttrDef<Weave_Dialect, "Dims"> {
   let constBuilderCall = "::opweave::weave::DimsAttr::get($_builder.getContext(), $0)";
 }
 
+// An optional attribute cannot be returned by reference.
+def Weave_DimsByValue : Attr<Weave_Dims.predicate, Weave_Dims.summary> {
+  let storageType = Weave_Dims.storageType;
+  let returnType = "::opweave::Shape";
+  let convertFromStorage = Weave_Dims.convertFromStorage;
+  let constBuilderCall = Weave_Dims.constBuilderCall;
+}
+
 def Weave_Dim : AttrDef<Weave_Dialect, "Dim"> {
   let mnemonic = "dim";
   let summary = "size";

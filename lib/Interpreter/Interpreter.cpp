@@ -67,6 +67,10 @@ private:
       if (evaluate(require.getCondition(), symbols) < 0)
         fail("{}; the inputs have {}", require.getMessage().str(),
              llvm::join(llvm::map_range(symbols, describeSymbol), ", "));
+    } else if (auto fusion = llvm::dyn_cast<FusionOp>(op)) {
+      for (auto [result, tensor] : llvm::zip(
+               fusion.getResults(), interpretBlock(*fusion.getBody(), operandsOf(op), symbols)))
+        values[result] = tensor;
     } else if (!llvm::isa<LetOp>(op)) {
       HostTensor result = compute(op, operandsOf(op));
       values[op->getResult(0)] = result;
@@ -74,8 +78,6 @@ private:
   }
 
   HostTensor compute(mlir::Operation *op, Operands operands) {
-    if (auto fusion = llvm::dyn_cast<FusionOp>(op))
-      return Interpreter(symbols).runBlock(*fusion.getBody(), operands)[0];
     if (!llvm::isa<TensorOp>(op))
       fail("{} cannot be interpreted", op->getName().getStringRef().str());
     TensorType type = typeOf(op->getResult(0));
@@ -110,9 +112,14 @@ private:
 
 } // namespace
 
+std::vector<HostTensor> interpretBlock(mlir::Block &block, std::span<const HostTensor> arguments,
+                                       SymbolValues symbols) {
+  return Interpreter(std::move(symbols)).runBlock(block, arguments);
+}
+
 std::vector<HostTensor> interpret(mlir::func::FuncOp graph, std::span<const HostTensor> inputs,
                                   SymbolValues symbols) {
-  std::vector<HostTensor> outputs = Interpreter(std::move(symbols)).runBlock(graph.front(), inputs);
+  std::vector<HostTensor> outputs = interpretBlock(graph.front(), inputs, std::move(symbols));
   // An output may view a constant, and must outlive the graph.
   for (HostTensor &output : outputs)
     output = output.clone();

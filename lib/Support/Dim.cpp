@@ -108,6 +108,14 @@ std::optional<Dim> Dim::strideAlong(const Dim &leaf) const {
   return stride.uses(leaf) ? std::nullopt : std::optional(stride);
 }
 
+Dim Dim::partUsing(std::span<const Dim> leaves) const {
+  Dim part;
+  for (const Term &term : termList)
+    if (std::ranges::any_of(leaves, [&](const Dim &leaf) { return Dim(term).uses(leaf); }))
+      part = part + Dim(term);
+  return part;
+}
+
 bool operator==(const Dim &lhs, const Dim &rhs) {
   return lhs.constantPart == rhs.constantPart &&
          std::ranges::equal(lhs.termList, rhs.termList, [](const auto &a, const auto &b) {

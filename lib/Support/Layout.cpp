@@ -97,8 +97,9 @@ Dim Layout::offset(const Index &index, const Shape &shape) const {
   Index outer = index, inner(innerBlocks.size());
   for (size_t i = innerBlocks.size(); i-- > 0;) {
     auto [axis, size] = innerBlocks[i];
-    inner[i] = mod(outer[axis], size);
-    outer[axis] = floorDiv(outer[axis], size);
+    Dim block = isNonNegative(size - shape[axis]) ? 0 : floorDiv(outer[axis], size);
+    inner[i] = outer[axis] - block * size;
+    outer[axis] = block;
   }
   Index stored = permute(outer, order(std::ssize(shape)));
   stored.insert(stored.end(), inner.begin(), inner.end());

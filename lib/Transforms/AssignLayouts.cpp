@@ -59,7 +59,8 @@ Layout layoutOfLargestInput(FusionOp fusion) {
 bool leavesModel(mlir::OpOperand &use) {
   auto fusion = llvm::dyn_cast<FusionOp>(use.getOwner());
   auto reshape = fusion ? fusion.getRoot().getDefiningOp<ReshapeOp>() : nullptr;
-  return !fusion || (reshape && !reshape.getInput().getDefiningOp() && isOutput(fusion));
+  return !fusion ||
+         (reshape && !reshape.getInput().getDefiningOp() && isOutput(fusion.getResult(0)));
 }
 
 Layout chooseLayout(FusionOp fusion, const LayoutPolicy &policy) {
@@ -87,7 +88,7 @@ mlir::Value createReorder(mlir::Operation *reader, mlir::Value value, TensorType
     return reorder;
   FusionOp kernel = createFusion(builder, reorder.getOperation());
   reorder.erase();
-  return kernel;
+  return kernel.getResult(0);
 }
 
 } // namespace
@@ -114,7 +115,7 @@ void assignLayouts(mlir::func::FuncOp graph, const LayoutPolicy &policy) {
         fusion.getBody()->getArgument(use.getOperandNumber()).setType(type);
     }
     if (fusion)
-      fusion.getResult().setType(fusion.getType().withLayout(chooseLayout(fusion, policy)));
+      fusion.getResult(0).setType(fusion.getType().withLayout(chooseLayout(fusion, policy)));
   }
 }
 

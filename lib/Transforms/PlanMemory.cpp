@@ -40,11 +40,11 @@ llvm::DenseSet<mlir::Value> markAliases(mlir::func::FuncOp graph) {
     if (copiesUnchanged(fusion)) {
       // Each output has memory of its own, which only a kernel can fill.
       mlir::Value storage = storageOf(fusion.getInputs()[0]);
-      fusion.setAlias(!isOutput(fusion) ||
+      fusion.setAlias(!isOutput(fusion.getResult(0)) ||
                       (storage.getDefiningOp<FusionOp>() && !outputs.contains(storage)));
     }
-    if (isOutput(fusion))
-      outputs.insert(storageOf(fusion));
+    if (isOutput(fusion.getResult(0)))
+      outputs.insert(storageOf(fusion.getResult(0)));
   }
   return outputs;
 }
@@ -60,9 +60,9 @@ void findBuffers(mlir::func::FuncOp graph, std::deque<Buffer> &buffers) {
   }
   std::vector<Buffer *> live;
   for (FusionOp fusion : graph.getOps<FusionOp>()) {
-    if (fusion.getAlias() || outputs.contains(fusion))
+    if (fusion.getAlias() || outputs.contains(fusion.getResult(0)))
       continue;
-    int64_t lastReader = std::max(lastReaders[fusion], positions[fusion]);
+    int64_t lastReader = std::max(lastReaders[fusion.getResult(0)], positions[fusion]);
     Dim bytes = ceilDiv(fusion.getType().getByteCount(), kBufferAlignment) * kBufferAlignment;
     std::erase_if(live, [&](Buffer *other) { return other->lastReader < positions[fusion]; });
     buffers.push_back({fusion, positions[fusion], lastReader, bytes,
@@ -110,7 +110,7 @@ void planMemory(mlir::func::FuncOp graph) {
     Dim offset;
     for (const Buffer *other : buffer->conflicts)
       offset = higher(offset, other->end.value_or(0));
-    buffer->producer.setOffset(offset);
+    buffer->producer.setOffsets(Shape{offset});
     buffer->end = offset + buffer->bytes;
     workspace = higher(workspace, offset + buffer->bytes);
   }

@@ -21,7 +21,7 @@ weave::FusionOp createFusion(mlir::OpBuilder &builder, llvm::ArrayRef<mlir::Oper
   }
   mlir::Value root = ops.back()->getResult(0);
   auto fusion = weave::FusionOp::create(builder, builder.getFusedLoc(sources), root.getType(),
-                                        inputs.getArrayRef(), weave::DimAttr(), false);
+                                        inputs.getArrayRef(), weave::DimsAttr(), false);
   mlir::OpBuilder::InsertionGuard guard(builder);
   mlir::Block *body = builder.createBlock(&fusion.getRegion());
   mlir::IRMapping mapping;

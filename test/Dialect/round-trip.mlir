@@ -55,10 +55,10 @@ func.func @ops(%x: !matrix, %w: !square, %signal: !signal, %filter: !filter) {
   %rows = weave.gather %w, %iota {axis = 0} : (!square, !indices) -> !matrix
   // CHECK-NEXT: weave.conv %arg2, %arg3 {after = #weave.dims<[0]>, before = #weave.dims<[2]>, dilations = array<i64: 1>, strides = array<i64: 1>}
   %conv = weave.conv %signal, %filter {strides = array<i64: 1>, dilations = array<i64: 1>, before = #weave.dims<[2]>, after = #weave.dims<[0]>} : (!signal, !filter) -> !signal
-  // CHECK-NEXT: weave.fusion(%arg0, %arg1) at <"64*n"> : {{.*}} -> !weave.tensor<["n", 4] float32, ba>
+  // CHECK-NEXT: weave.fusion(%arg0, %arg1) at <["64*n"]> : {{.*}} -> !weave.tensor<["n", 4] float32, ba>
   // CHECK: weave.matmul
   // CHECK-NEXT: weave.yield
-  %product = weave.fusion(%x, %w) at <"64*n"> : (!matrix, !square) -> !weave.tensor<["n", 4] float32, ba> {
+  %product = weave.fusion(%x, %w) at <["64*n"]> : (!matrix, !square) -> !weave.tensor<["n", 4] float32, ba> {
   ^bb0(%a: !matrix, %b: !square):
     %0 = weave.matmul %a, %b : (!matrix, !square) -> !matrix
     weave.yield %0 : !matrix

@@ -272,7 +272,7 @@ func.func @f(%x: !weave.tensor<[4] float32>) {
 // -----
 
 func.func @f(%x: !weave.tensor<[4] float32>) {
-  // expected-error @+1 {{must yield a value of its result's shape and element type}}
+  // expected-error @+1 {{must yield a value of each result's shape and element type}}
   %0 = weave.fusion(%x) : (!weave.tensor<[4] float32>) -> !weave.tensor<[2, 3] float32> {
   ^bb0(%a: !weave.tensor<[4] float32>):
     weave.yield %a : !weave.tensor<[4] float32>

@@ -6,9 +6,9 @@
 
 // CHECK-LABEL: @reuses_dead_buffers
 // CHECK-SAME: weave.workspace_bytes = #weave.dim<256>
-// CHECK: weave.fusion({{.*}}) at <0>
-// CHECK: weave.fusion({{.*}}) at <128>
-// CHECK: weave.fusion({{.*}}) at <0>
+// CHECK: weave.fusion({{.*}}) at <[0]>
+// CHECK: weave.fusion({{.*}}) at <[128]>
+// CHECK: weave.fusion({{.*}}) at <[0]>
 // CHECK: weave.fusion({{[^)]*}}) :
 func.func @reuses_dead_buffers(%x: !square) -> !square {
   %0 = weave.matmul %x, %x : (!square, !square) -> !square
@@ -20,9 +20,9 @@ func.func @reuses_dead_buffers(%x: !square) -> !square {
 
 // CHECK-LABEL: @keeps_a_buffer_until_its_last_reader
 // CHECK-SAME: weave.workspace_bytes = #weave.dim<384>
-// CHECK: weave.fusion({{.*}}) at <0>
-// CHECK: weave.fusion({{.*}}) at <128>
-// CHECK: weave.fusion({{.*}}) at <256>
+// CHECK: weave.fusion({{.*}}) at <[0]>
+// CHECK: weave.fusion({{.*}}) at <[128]>
+// CHECK: weave.fusion({{.*}}) at <[256]>
 func.func @keeps_a_buffer_until_its_last_reader(%x: !square) -> !square {
   %0 = weave.matmul %x, %x : (!square, !square) -> !square
   %1 = weave.matmul %0, %x : (!square, !square) -> !square
@@ -39,9 +39,9 @@ func.func @keeps_a_buffer_until_its_last_reader(%x: !square) -> !square {
 // CHECK-LABEL: @symbolic_offsets
 // CHECK-SAME: weave.workspace_bytes = #weave.dim<"[[END:_end[0-9]+]]">
 // CHECK: weave.let "[[END]]" = <"max({{.*}})">
-// CHECK: weave.fusion({{.*}}) at <0>
-// CHECK: weave.fusion({{.*}}) at <"64*n">
-// CHECK: weave.fusion({{.*}}) at <0>
+// CHECK: weave.fusion({{.*}}) at <[0]>
+// CHECK: weave.fusion({{.*}}) at <["64*n"]>
+// CHECK: weave.fusion({{.*}}) at <[0]>
 func.func @symbolic_offsets(%x: !n, %y: !m, %w: !w) -> (!n, !m) {
   %0 = weave.matmul %x, %w : (!n, !w) -> !n
   %1 = weave.matmul %0, %w : (!n, !w) -> !n

@@ -43,8 +43,16 @@ namespace opweave::weave {
 
 inline bool isPaired(mlir::Operation *contraction) { return contraction->hasAttr("paired"); }
 
-/// The value whose memory `value` lies in: itself, unless it is an alias.
+/// The value that starts where `value` does in memory: itself, unless it is an alias.
 mlir::Value storageOf(mlir::Value value);
+
+/// The index into `from` of the element that a reshape to `to` puts at `index`.
+Index indexBeforeReshape(const Index &index, const Shape &from, const Shape &to);
+
+/// Whether `op`, which may be null, moves the elements of one operand with no conditions.
+inline bool isView(mlir::Operation *op) {
+  return op && op->hasTrait<Movement>() && op->getNumOperands() == 1;
+}
 
 /// How many windows of `size` taps fit into `extent`.
 Dim windowCount(const Dim &extent, int64_t size, int64_t stride, int64_t dilation);

@@ -12,6 +12,10 @@ namespace opweave {
 std::vector<HostTensor> interpret(mlir::func::FuncOp graph, std::span<const HostTensor> inputs,
                                   SymbolValues symbols);
 
+/// The same for the body of a graph or a fusion. The results may view arguments and constants.
+std::vector<HostTensor> interpretBlock(mlir::Block &block, std::span<const HostTensor> arguments,
+                                       SymbolValues symbols);
+
 /// Whether `op` has the same result on every run if its operands do.
 bool isStatic(mlir::Operation *op);
 

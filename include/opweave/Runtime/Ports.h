@@ -1,6 +1,7 @@
 #pragma once
 
 #include "opweave/Support/ElementType.h"
+#include "opweave/runtime.h"
 
 #include <algorithm>
 #include <span>

@@ -2,6 +2,7 @@
 
 #include "opweave/Support/Error.h"
 #include "opweave/Support/HostTensor.h"
+#include "opweave/runtime.h"
 
 namespace opweave {
 

@@ -53,6 +53,8 @@ public:
   Dim substitute(const Dim &leaf, const Dim &replacement) const;
   /// The change for each step of `leaf`, if that does not itself depend on `leaf`.
   std::optional<Dim> strideAlong(const Dim &leaf) const;
+  /// The terms that use any of `leaves`.
+  Dim partUsing(std::span<const Dim> leaves) const;
   std::string str() const;
 
   friend bool operator==(const Dim &lhs, const Dim &rhs);

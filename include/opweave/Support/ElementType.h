@@ -1,6 +1,6 @@
 #pragma once
 
-#include "opweave/runtime.h"
+#include "opweave/tensor.h"
 
 #include <array>
 #include <cstdint>

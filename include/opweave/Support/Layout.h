@@ -24,6 +24,8 @@ public:
   bool fitsRank(int64_t rank) const { return isRowMajor() || std::ssize(axisOrder) == rank; }
   std::vector<int64_t> order(int64_t rank) const;
   const std::vector<Block> &blocks() const { return innerBlocks; }
+  /// The product of the blocks of `axis`.
+  int64_t blockedSize(int64_t axis) const;
 
   /// The shape of the row-major array that stores a tensor of `shape`, padding included.
   Shape storedShape(const Shape &shape) const;
@@ -38,8 +40,6 @@ public:
   bool operator==(const Layout &) const = default;
 
 private:
-  int64_t blockedSize(int64_t axis) const;
-
   std::vector<int64_t> axisOrder;
   std::vector<Block> innerBlocks;
 };

@@ -115,8 +115,10 @@ private:
       return at(artifact::Space::Input, input.getArgNumber());
     if (auto constant = value.getDefiningOp<ConstantOp>())
       return at(artifact::Space::Weights, weights.offsets.lookup(constant.getValue()));
-    if (std::optional<Dim> offset = value.getDefiningOp<FusionOp>().getOffset())
-      return at(artifact::Space::Workspace, *offset);
+    if (std::optional<Shape> offsets = value.getDefiningOp<FusionOp>().getOffsets())
+      if (Dim offset = offsets->at(llvm::cast<mlir::OpResult>(value).getResultNumber());
+          offset != -1)
+        return at(artifact::Space::Workspace, offset);
     auto outputs = llvm::map_to_vector(graph.front().getTerminator()->getOperands(), storageOf);
     return at(artifact::Space::Output, llvm::find(outputs, value) - outputs.begin());
   }
@@ -124,7 +126,7 @@ private:
   Words launch(FusionOp fusion, size_t position) {
     const Kernel &kernel = program.kernels[position];
     llvm::SmallVector<mlir::Value> values(fusion.getInputs());
-    values.push_back(fusion);
+    llvm::append_range(values, fusion.getResults());
     Words words = external(kernel.symbol) + text(kernel.symbol + ": " + kernel.schedule) +
                   text(describeNodes(fusion.getLoc()));
     // One at a time, so that positions in the size table do not depend on the order of evaluation.

@@ -26,15 +26,6 @@ constexpr int64_t kMaxUnrolledSteps = 27;
 /// A tile's stores drain while the next one computes, if that takes this many steps.
 constexpr int64_t kStepsThatHideStores = 192;
 
-/// The terms of `dim` that use any of `variables`.
-Dim partUsing(const Dim &dim, std::span<const Dim> variables) {
-  Dim part;
-  for (const Dim::Term &term : dim.terms())
-    if (llvm::any_of(variables, [&](const Dim &variable) { return Dim(term).uses(variable); }))
-      part = part + Dim(term);
-  return part;
-}
-
 class ProductKernel {
 public:
   explicit ProductKernel(KernelContext &kernel)
@@ -158,11 +149,11 @@ private:
     moving.push_back(k);
     Read read = problem.inputRead(batch, position, tap, k);
     Dim offset = typeOf(read.value).getOffset(read.index);
-    Row row{position, nullptr, partUsing(offset, moving)};
+    Row row{position, nullptr, offset.partUsing(moving)};
     row.base = b.pointer(kernel.body.bufferOf(read.value), scalar, offset - row.offset);
     Dim previous, previousValue;
     for (const Dim &condition : read.conditions) {
-      Dim fixed = condition - partUsing(condition, moving);
+      Dim fixed = condition - condition.partUsing(moving);
       // An axis's two bounds share one value, so that they become one comparison.
       bool isUpperBound = !row.conditions.empty() && (fixed + previous).isConstant();
       previousValue = isUpperBound ? fixed + previous - previousValue : b.opaque(fixed);
@@ -263,7 +254,7 @@ private:
     Dim offset = atTap(row.offset, position);
     if (row.conditions.empty())
       return {row.base, offset};
-    Dim alongDepth = partUsing(offset, {&k, 1});
+    Dim alongDepth = offset.partUsing({&k, 1});
     if (alongDepth != k)
       fail("a padded convolution needs a channels-last input");
     std::vector<Dim> conditions;

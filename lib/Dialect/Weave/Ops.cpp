@@ -10,14 +10,19 @@ namespace opweave::weave {
 mlir::LogicalResult FusionOp::verifyRegions() {
   if (!llvm::equal(getBody()->getArgumentTypes(), getInputs().getTypes()))
     return emitOpError("needs a region argument of each input's type");
-  if (!llvm::isa<YieldOp>(getBody()->back()) ||
-      typeOf(getRoot()).withLayout({}) != getType().withLayout({}))
-    return emitOpError("must yield a value of its result's shape and element type");
+  auto fits = [](mlir::Value root, mlir::Value result) {
+    return typeOf(root).withLayout({}) == typeOf(result).withLayout({});
+  };
+  if (!llvm::isa<YieldOp>(getBody()->back()) || getResults().empty() ||
+      !llvm::equal(getRoots(), getResults(), fits))
+    return emitOpError("must yield a value of each result's shape and element type");
+  if (getOffsets() && getOffsets()->size() != getNumResults())
+    return emitOpError("needs an offset for each result");
   return mlir::success();
 }
 
 mlir::Operation *FusionOp::getContraction() {
-  for (mlir::Operation &op : *getBody())
+  for (mlir::Operation &op : llvm::reverse(*getBody()))
     if (op.hasTrait<Contraction>())
       return &op;
   return nullptr;

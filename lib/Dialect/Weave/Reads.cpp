@@ -38,8 +38,8 @@ std::vector<Read> ElementwiseOp::getReads(const Index &index, VariableSource &) 
 }
 
 // Axes that a reshape leaves alone keep their index, so they need no division.
-std::vector<Read> ReshapeOp::getReads(const Index &index, VariableSource &) {
-  std::span<const Dim> from = shapeOf(getInput()), to = getType().getShape(), position = index;
+Index indexBeforeReshape(const Index &index, const Shape &fromShape, const Shape &toShape) {
+  std::span<const Dim> from = fromShape, to = toShape, position = index;
   Index source;
   for (size_t toBegin = 0; source.size() < from.size();) {
     auto [fromEnd, toEnd] = matchingRuns(from, source.size(), to, toBegin);
@@ -49,7 +49,11 @@ std::vector<Read> ReshapeOp::getReads(const Index &index, VariableSource &) {
                        delinearize(linear, from.subspan(source.size(), fromEnd - source.size())));
     toBegin = toEnd;
   }
-  return {{getInput(), source}};
+  return source;
+}
+
+std::vector<Read> ReshapeOp::getReads(const Index &index, VariableSource &) {
+  return {{getInput(), indexBeforeReshape(index, shapeOf(getInput()), getType().getShape())}};
 }
 
 std::vector<Read> TransposeOp::getReads(const Index &index, VariableSource &) {
@@ -179,7 +183,7 @@ std::vector<Read> movementReads(mlir::Operation *op, const Index &index) {
 
 Read resolveView(mlir::Value value, const Index &index) {
   mlir::Operation *op = value.getDefiningOp();
-  if (!op || !op->hasTrait<Movement>() || op->getNumOperands() != 1)
+  if (!isView(op))
     return {value, index};
   Read source = movementReads(op, index)[0];
   return resolveView(source.value, source.index);
