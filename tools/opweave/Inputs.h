@@ -3,6 +3,7 @@
 #include "Commands.h"
 #include "opweave/Readers/Readers.h"
 #include "opweave/Support/HostTensor.h"
+#include "opweave/runtime.h"
 
 namespace opweave::cli {
 
