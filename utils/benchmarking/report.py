@@ -2,14 +2,12 @@
 
 import json
 import math
-import platform
-import re
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
-from pathlib import Path
 
 from benchmarking.engines import BASELINE, OURS
 from benchmarking.measurement import Result
+from benchmarking.tables import cpu_name, markdown_table
 from harness.accuracy import MAX_RELATIVE_ERROR
 
 
@@ -33,7 +31,7 @@ class Report:
             if math.isinf(timing["error"]):
                 timing["error"] = None  # JSON has no infinity.
         report = {
-            "cpu": _cpu_name(),
+            "cpu": cpu_name(),
             "peers": {peer: version(peer) for peer in self.peers},
             "peak_gflops": self.peak_gflops,
             "notes": self._notes(),
@@ -42,20 +40,13 @@ class Report:
         return json.dumps(report, indent=2)
 
     def as_markdown(self) -> str:
-        rows = [self._cells(result) for result in self.results]
-        widths = {title: max(len(title), *(len(row[title]) for row in rows)) for title in rows[0]}
-        titles = {title: title for title in widths}
-        rule = {title: "-" * width for title, width in widths.items()}
-        table = [
-            "| " + " | ".join(row[title].ljust(width) for title, width in widths.items()) + " |"
-            for row in (titles, rule, *rows)
-        ]
+        table = markdown_table([self._cells(result) for result in self.results])
         peaks = ", ".join(f"{peak:.0f} GFLOP/s on {n}" for n, peak in self.peak_gflops.items())
-        setting = [f"CPU: {_cpu_name()}. Measured FMA peak: {peaks} thread(s)."]
+        setting = [f"CPU: {cpu_name()}. Measured FMA peak: {peaks} thread(s)."]
         if self.peers:
             versions = ", ".join(f"{peer} {version(peer)}" for peer in self.peers)
             setting.append(f"Peers: {versions}. A ratio is our time over theirs; lower is better.")
-        return "\n".join([*table, "", *(f"- {line}" for line in setting + self._notes())])
+        return "\n".join([table, "", *(f"- {line}" for line in setting + self._notes())])
 
     def _notes(self) -> list[str]:
         return self.caveats + [line for peer in self.peers for line in self.inaccurate(peer)]
@@ -83,8 +74,3 @@ class Report:
             "compile s": f"{result.compile.seconds:.2f}",
             "compile MB": f"{result.compile.peak_rss_mb:.0f}",
         }
-
-
-def _cpu_name() -> str:
-    name = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return name[1] if name else platform.machine()

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from benchmarking.engines import BASELINE, OURS
 from benchmarking.operators.measurement import Result
+from benchmarking.tables import markdown_table
 
 
 def as_markdown(results: list[Result]) -> str:
@@ -35,9 +36,4 @@ def _cells(result: Result) -> dict[str, str]:
 
 
 def _table(results: list[Result]) -> str:
-    titles, rows = list(_cells(results[0])), [list(_cells(result).values()) for result in results]
-    widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
-    rule = ["-" * width for width in widths]
-    return "\n".join(
-        f"| {' | '.join(map(str.ljust, row, widths))} |" for row in (titles, rule, *rows)
-    )
+    return markdown_table([_cells(result) for result in results])
