@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarking.cases import ZOO_NAMES, load_workload
+from benchmarking.cases import DEFAULT_NAMES, ZOO_NAMES, load_workload
 from benchmarking.engines import OURS, PEERS
 from benchmarking.fma_peak import measure_peak_gflops
 from benchmarking.measurement import Settings, measure
@@ -42,7 +42,8 @@ def parse_arguments() -> argparse.Namespace:
         epilog="example: utils/benchmark resnet18 my_model.onnx --threads 1 --peers onnxruntime",
     )
     add = parser.add_argument
-    add("models", nargs="*", type=model_name, help=f"ONNX files, or any of: {' '.join(ZOO_NAMES)}")
+    names = f"{' '.join(ZOO_NAMES)} (default: {' '.join(DEFAULT_NAMES)})"
+    add("models", nargs="*", type=model_name, help=f"ONNX files, or any of: {names}")
     add("--threads", nargs="+", type=positive, default=[1, 2][:cores], help="default: 1 2")
     add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
     add("--turns", type=positive, default=7, help="turns for each engine (default: %(default)s)")
@@ -66,14 +67,14 @@ def parse_arguments() -> argparse.Namespace:
 def run(arguments: argparse.Namespace) -> Report:
     workloads = [
         load_workload(model, arguments.exporter, dict(arguments.dim))
-        for model in arguments.models or ZOO_NAMES
+        for model in arguments.models or DEFAULT_NAMES
     ]
     settings = Settings(arguments.peers, arguments.threads, arguments.turns)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         peaks = measure_peak_gflops(settings.thread_counts, scratch)
         results = [row for workload in workloads for row in measure(workload, settings, scratch)]
-    caveats = [workload.caveat for workload in workloads if workload.caveat]
+    caveats = list(dict.fromkeys(workload.caveat for workload in workloads if workload.caveat))
     return Report(results, settings.peers, peaks, caveats)
 
 

@@ -10,7 +10,9 @@ from harness import zoo
 from harness.graph import feed
 from harness.tensors import Tensors
 
-ZOO_NAMES = (*zoo.CLASSIFIERS, "minilm")
+TWINS = {f"{name}.channels_last": name for name in zoo.CHANNELS_LAST_TWINS}
+ZOO_NAMES = (*zoo.CLASSIFIERS, *TWINS, "minilm", "bert_base")
+DEFAULT_NAMES = ("resnet18", "resnet50", "mobilenet_v2", "mobilenet_v3", "minilm")
 SEQUENCE_LENGTHS = (32, 128)
 
 
@@ -27,6 +29,12 @@ def load_workload(name_or_path: str, exporter: str, sizes: dict[str, int]) -> Wo
     if name_or_path in zoo.CLASSIFIERS:
         model = zoo.classifier(name_or_path, exporter)
         return Workload(model.path, {name_or_path: zoo.image_inputs()}, model.caveat)
+    if name_or_path in TWINS:
+        model = zoo.channels_last_twin(TWINS[name_or_path])
+        return Workload(model.path, {name_or_path: zoo.channels_last_inputs()}, model.caveat)
+    if name_or_path == "bert_base":
+        cases = {f"bert_base, {zoo.BERT_TOKENS} tokens": zoo.token_inputs(zoo.BERT_TOKENS)}
+        return Workload(zoo.bert_base(exporter).path, cases)
     if name_or_path == "minilm":
         cases = {f"minilm, {n} tokens": zoo.token_inputs(n) for n in SEQUENCE_LENGTHS}
         return Workload(zoo.minilm().path, cases)

@@ -8,13 +8,25 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.accuracy import violations
+from harness.channels_last import channels_last, write_twin
 from harness.paths import MODEL_CACHE
+from harness.reference import Reference
 from harness.tensors import Tensors
 
-CLASSIFIERS = ("resnet18", "resnet50", "mobilenet_v2")
+CHANNELS_LAST_TWINS = (
+    "resnet50",
+    "mobilenet_v3",
+    "efficientnet_b0",
+    "densenet121",
+    "shufflenet_v2",
+    "convnext_tiny",
+)
+CLASSIFIERS = ("resnet18", "mobilenet_v2", *CHANNELS_LAST_TWINS, "vit_small", "swin_tiny")
 EXPORTERS = ("torchscript", "dynamo")
 IMAGE_SHAPE = (1, 3, 224, 224)
-MINILM_VOCABULARY_SIZE = 30522
+BERT_TOKENS = 128
+VOCABULARY_SIZE = 30522
 
 
 @dataclass(frozen=True)
@@ -26,16 +38,27 @@ class ZooModel:
 
 def classifier(name: str, exporter: str) -> ZooModel:
     """An image classifier as one of PyTorch's exporters writes it at its default settings."""
-    path = MODEL_CACHE / f"{name}.{exporter}.onnx"
-    caveat_path = path.with_suffix(".caveat")
+    return _exported(name, exporter, image_inputs(), "logits")
+
+
+def channels_last_twin(name: str) -> ZooModel:
+    """A CNN as tf2onnx would leave it. It takes `channels_last_inputs`."""
+    original = classifier(name, EXPORTERS[0])
+    path = MODEL_CACHE / f"{name}.channels_last.onnx"
     if not path.exists():
-        # PyTorch takes seconds to import, and a cached model does not need it.
-        pytorch_models = importlib.import_module("harness.pytorch_models")
         with _staging_folder() as folder:
             staged = Path(folder, path.name)
-            caveat_path.write_text(pytorch_models.export(name, exporter, IMAGE_SHAPE, staged))
+            write_twin(original.path, image_inputs(), staged)
+            expected = Reference(original.path).run(image_inputs())
+            if faults := violations(Reference(staged).run(channels_last_inputs()), expected):
+                raise RuntimeError(f"the channels-last twin of {name} differs: {faults[0]}")
             _publish(staged)
-    return ZooModel(path, caveat_path.read_text())
+    return ZooModel(path, original.caveat)
+
+
+def bert_base(exporter: str) -> ZooModel:
+    """The BERT-base encoder, for one sentence that is padded to `BERT_TOKENS`."""
+    return _exported("bert_base", exporter, token_inputs(BERT_TOKENS), "last_hidden_state")
 
 
 def minilm() -> ZooModel:
@@ -53,15 +76,32 @@ def image_inputs() -> Tensors:
     return {"image": np.random.default_rng(0).standard_normal(IMAGE_SHAPE, dtype=np.float32)}
 
 
+def channels_last_inputs() -> Tensors:
+    return {name: channels_last(image) for name, image in image_inputs().items()}
+
+
 def token_inputs(*lengths: int) -> Tensors:
-    """A batch for MiniLM with one sentence of each length, padded to the longest."""
+    """A batch for MiniLM or BERT with one sentence of each length, padded to the longest."""
     mask = (np.arange(max(lengths)) < np.array(lengths)[:, None]).astype(np.int64)
-    tokens = np.random.default_rng(0).integers(1, MINILM_VOCABULARY_SIZE, mask.shape)
+    tokens = np.random.default_rng(0).integers(1, VOCABULARY_SIZE, mask.shape)
     return {
         "input_ids": tokens * mask,
         "attention_mask": mask,
         "token_type_ids": np.zeros_like(mask),
     }
+
+
+def _exported(name: str, exporter: str, inputs: Tensors, output: str) -> ZooModel:
+    path = MODEL_CACHE / f"{name}.{exporter}.onnx"
+    caveat_path = path.with_suffix(".caveat")
+    if not path.exists():
+        # PyTorch takes seconds to import, and a cached model does not need it.
+        pytorch_models = importlib.import_module("harness.pytorch_models")
+        with _staging_folder() as folder:
+            staged = Path(folder, path.name)
+            caveat_path.write_text(pytorch_models.export(name, exporter, inputs, output, staged))
+            _publish(staged)
+    return ZooModel(path, caveat_path.read_text())
 
 
 def _staging_folder() -> tempfile.TemporaryDirectory[str]:
@@ -78,6 +118,7 @@ def _publish(staged: Path) -> None:
 
 def main() -> None:
     models = [classifier(name, exporter) for name in CLASSIFIERS for exporter in EXPORTERS]
+    models += [*map(channels_last_twin, CHANNELS_LAST_TWINS), *map(bert_base, EXPORTERS)]
     for model in [*models, minilm()]:
         print(model.path, model.caveat)
 
