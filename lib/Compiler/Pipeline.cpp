@@ -36,6 +36,11 @@ constexpr PassInfo kAddGradients{"add-gradients", "Add the backward graph",
                                    addGradients(graph, options.gradients);
                                    return mlir::success();
                                  }};
+constexpr PassInfo kFixPorts{"fix-ports", "Store inputs and outputs in given formats",
+                             [](FuncOp graph, const PipelineOptions &options) {
+                               fixPorts(graph, options.layouts);
+                               return mlir::success();
+                             }};
 constexpr PassInfo kSimplify{"simplify", "Apply exact local rewrites", runTransform<simplify>};
 constexpr PassInfo kFoldConstants{"fold-constants", "Evaluate what depends on no input",
                                   runTransform<foldConstants>};
@@ -69,10 +74,10 @@ protected:
   void runOnOperation() override {
     bool succeeded = false;
     std::ignore = diagnose(getOperation().getLoc(), [&] {
-      succeeded =
-          info.run(getOperation(),
-                   options ? *options : PipelineOptions{cpu::Target::named(cpu), *variables})
-              .succeeded();
+      succeeded = info.run(getOperation(),
+                           options ? *options
+                                   : PipelineOptions{cpu::Target::named(cpu), *variables, *layouts})
+                      .succeeded();
     });
     if (!succeeded)
       signalPassFailure();
@@ -83,6 +88,7 @@ private:
   std::optional<PipelineOptions> options;
   Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The target CPU"), llvm::cl::init("native")};
   ListOption<std::string> variables{*this, "of", llvm::cl::desc("What to add gradients of")};
+  ListOption<std::string> layouts{*this, "layouts", llvm::cl::desc("The ports' NAME=TAG")};
 };
 
 struct PipelineFlags : mlir::PassPipelineOptions<PipelineFlags> {
@@ -117,6 +123,8 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     add(kLowerFront);
   if (stage == Stage::Lowered && !options.gradients.empty())
     add(kAddGradients);
+  if (stage == Stage::Lowered && !options.layouts.empty())
+    add(kFixPorts);
   if (stage == Stage::Weave) {
     // Broadcasts move outward and twins merge first, so that folding makes no large or double copy.
     add(kSimplify);
@@ -148,8 +156,9 @@ void registerDialects(mlir::DialectRegistry &registry) {
 
 void registerPasses() {
   mlir::registerCSEPass();
-  for (const PassInfo *info : {&kLowerFront, &kAddGradients, &kSimplify, &kFoldConstants,
-                               &kFoldScales, &kPlacePadding, &kFuse, &kAssignLayouts, &kPlanMemory})
+  for (const PassInfo *info :
+       {&kLowerFront, &kAddGradients, &kFixPorts, &kSimplify, &kFoldConstants, &kFoldScales,
+        &kPlacePadding, &kFuse, &kAssignLayouts, &kPlanMemory})
     mlir::registerPass([info] { return std::make_unique<GraphPass>(*info, std::nullopt); });
   registerPipeline("front-to-weave", "Lower, simplify and fold", {Stage::Lowered, Stage::Weave});
   registerPipeline("weave-to-fused", "Fuse, choose layouts, pack and plan memory", {Stage::Fused});

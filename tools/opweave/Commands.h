@@ -10,7 +10,7 @@ struct Options {
   std::string model;
 
   std::string target = "cpu", cpu = "native";
-  std::vector<std::string> shapes, dims, definitions, gradients;
+  std::vector<std::string> shapes, dims, definitions, gradients, layouts;
   std::string output, emit;
 
   std::string inputArchive, outputArchive, outputFolder = ".";

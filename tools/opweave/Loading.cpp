@@ -39,10 +39,11 @@ std::unique_ptr<Compilation> openModel(const Options &options) {
   if (isArtifact(options.model))
     fail("{}: this needs the model, and not a compiled artifact", options.model);
   return std::make_unique<Compilation>(
-      options.model, CompileOptions{{parseFixedSizes(options),
-                                     !options.outputArchive.empty() && options.gradients.empty()},
-                                    {cpu::Target::named(options.cpu), options.gradients},
-                                    options.definitions});
+      options.model,
+      CompileOptions{
+          {parseFixedSizes(options), !options.outputArchive.empty() && options.gradients.empty()},
+          {cpu::Target::named(options.cpu), options.gradients, options.layouts},
+          options.definitions});
 }
 
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
@@ -58,8 +59,8 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
 
 Session openSession(const Options &options, Script &script) {
   if (isArtifact(options.model)) {
-    if (options.cpu != "native" || !options.gradients.empty())
-      fail("{}: an artifact is already compiled, so --cpu and --gradients do not apply",
+    if (options.cpu != "native" || !options.gradients.empty() || !options.layouts.empty())
+      fail("{}: an artifact is already compiled, so --cpu, --gradients and --layout do not apply",
            options.model);
     return {options.model, options.threads};
   }

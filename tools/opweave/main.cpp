@@ -103,6 +103,8 @@ private:
                    "The CPU to build for, such as haswell (default: this one)");
     addRepeatable(sub, "--shape", options.shapes, "NAME=1x3x224x224", "Fix an input's shape");
     addRepeatable(sub, "--dim", options.dims, "NAME=SIZE", "Fix a named size");
+    addRepeatable(sub, "--layout", options.layouts, "NAME=TAG[:TYPE[:nearest|down]]",
+                  "Store an input or output in a layout such as nhwc");
     addDefinitions(sub);
     sub.add_option("--gradients", options.gradients,
                    "Add the gradients of these inputs and weights")

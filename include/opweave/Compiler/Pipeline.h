@@ -22,6 +22,8 @@ struct PipelineOptions {
   cpu::Target target;
   /// The inputs and weights whose gradients are added as the model is lowered.
   std::vector<std::string> gradients;
+  /// The formats of inputs and outputs, as `--layout` takes them.
+  std::vector<std::string> layouts;
 };
 
 /// Adds the passes that lead to `stage` from the one before it. `passes` runs on a function.

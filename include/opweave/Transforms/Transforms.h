@@ -15,6 +15,8 @@ inline constexpr int64_t kBufferAlignment = 64;
 /// Emits an error for each node that it cannot lower, and then returns failure.
 mlir::LogicalResult lowerFront(mlir::func::FuncOp graph);
 void addGradients(mlir::func::FuncOp graph, std::span<const std::string> names);
+/// Each of `layouts` is `NAME=TAG[:TYPE[:ROUNDING]]`.
+void fixPorts(mlir::func::FuncOp graph, std::span<const std::string> layouts);
 void simplify(mlir::func::FuncOp graph);
 void foldConstants(mlir::func::FuncOp graph);
 void foldScales(mlir::func::FuncOp graph);
