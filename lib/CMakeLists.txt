@@ -25,3 +25,6 @@ set_target_properties(opweave_runtime PROPERTIES CXX_VISIBILITY_PRESET hidden
 target_link_libraries(opweave_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Its worker threads outlive any dlclose.
 target_link_options(opweave_runtime PRIVATE LINKER:-z,nodelete)
+
+opweave_library(OpweaveReport Report OpweaveCompiler opweave_runtime)
+add_subdirectory(Report/page)

@@ -6,5 +6,5 @@ endfunction()
 
 opweave_tool(opweave-gen OpweaveDefinitions CLI11::CLI11)
 opweave_tool(opweave-opt OpweaveCompiler)
-opweave_tool(opweave OpweaveCompiler opweave_runtime CLI11::CLI11)
+opweave_tool(opweave OpweaveReport CLI11::CLI11)
 target_compile_definitions(opweave PRIVATE OPWEAVE_VERSION="${PROJECT_VERSION}")

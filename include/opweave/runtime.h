@@ -37,6 +37,18 @@ typedef struct opweave_kernel_profile {
   int64_t bytes;
 } opweave_kernel_profile;
 
+/* What a model needs for inputs of given shapes. */
+typedef struct opweave_plan {
+  const char *cpu; /* the CPU that it was built for; valid for as long as the model is */
+  int64_t weight_bytes;
+  int64_t workspace_bytes;
+} opweave_plan;
+
+/* Sees the buffers of the kernel at position `kernel`, which has just run: its inputs and then its
+ * results, in the layouts that the compiler chose. They are valid only during the call. */
+typedef void (*opweave_observer)(void *user, size_t kernel, const void *const *buffers,
+                                 size_t buffer_count);
+
 /* Immutable; any number of threads may share one. */
 typedef struct opweave_model opweave_model;
 
@@ -49,6 +61,10 @@ OPWEAVE_API const char *opweave_last_error(void);
 /* An artifact is native code: load only those that you trust. */
 OPWEAVE_API opweave_status opweave_model_load(const char *path, opweave_model **model);
 
+/* The same, but it also takes an artifact whose extensions this CPU lacks, to be described. Such a
+ * model gives no context, and a plan only if all its sizes are fixed. */
+OPWEAVE_API opweave_status opweave_model_open(const char *path, opweave_model **model);
+
 /* Free the model's contexts first. */
 OPWEAVE_API void opweave_model_free(opweave_model *model);
 
@@ -59,6 +75,12 @@ OPWEAVE_API size_t opweave_model_kernel_count(const opweave_model *model);
 /* Both return null for an index past the count. */
 OPWEAVE_API const opweave_port *opweave_model_input(const opweave_model *model, size_t index);
 OPWEAVE_API const opweave_port *opweave_model_output(const opweave_model *model, size_t index);
+
+/* Describes a run on `inputs` without making it, so their data may be null. `kernels` has an entry
+ * for each kernel, whose `seconds` become 0. */
+OPWEAVE_API opweave_status opweave_model_plan(const opweave_model *model,
+                                              const opweave_tensor *inputs, size_t input_count,
+                                              opweave_plan *plan, opweave_kernel_profile *kernels);
 
 /* `threads` includes the caller. With 0, or more than the process may use, it takes all of those.
  */
@@ -78,6 +100,11 @@ OPWEAVE_API void *opweave_context_workspace(const opweave_context *context, size
 
 /* Makes later runs fill `profile`, which has an entry for each kernel. Null stops that. */
 OPWEAVE_API void opweave_context_profile(opweave_context *context, opweave_kernel_profile *profile);
+
+/* Makes later runs call `observer` after each kernel, on the caller's thread. It must not use the
+ * context. Null stops that. */
+OPWEAVE_API void opweave_context_observe(opweave_context *context, opweave_observer observer,
+                                         void *user);
 
 #ifdef __cplusplus
 }

@@ -37,6 +37,14 @@ const opweave_port *portAt(const opweave::artifact::Table<opweave_port> &ports, 
 const char *opweave_last_error() { return lastError.c_str(); }
 
 opweave_status opweave_model_load(const char *path, opweave_model **model) {
+  return guarded(path && model, [&] {
+    auto opened = std::make_unique<opweave_model>(path);
+    opened->checkCpu();
+    *model = opened.release();
+  });
+}
+
+opweave_status opweave_model_open(const char *path, opweave_model **model) {
   return guarded(path && model, [&] { *model = new opweave_model(path); });
 }
 
@@ -62,6 +70,14 @@ const opweave_port *opweave_model_output(const opweave_model *model, size_t inde
   return portAt(model->descriptor->outputs, index);
 }
 
+opweave_status opweave_model_plan(const opweave_model *model, const opweave_tensor *inputs,
+                                  size_t input_count, opweave_plan *plan,
+                                  opweave_kernel_profile *kernels) {
+  return guarded(model && (inputs || input_count == 0) && plan &&
+                     (kernels || opweave_model_kernel_count(model) == 0),
+                 [&] { *plan = model->plan({inputs, input_count}, kernels); });
+}
+
 opweave_status opweave_context_create(const opweave_model *model, size_t threads,
                                       opweave_context **context) {
   return guarded(model && context, [&] { *context = new opweave_context(*model, threads); });
@@ -84,4 +100,9 @@ void *opweave_context_workspace(const opweave_context *context, size_t *bytes) {
 
 void opweave_context_profile(opweave_context *context, opweave_kernel_profile *profile) {
   context->profile = profile;
+}
+
+void opweave_context_observe(opweave_context *context, opweave_observer observer, void *user) {
+  context->observer = observer;
+  context->observerData = user;
 }

@@ -30,9 +30,11 @@ void checkPointers(const opweave_tensor &input, const opweave_port &port) {
 
 opweave_context::opweave_context(const opweave_model &model, size_t threads)
     : threads(std::min(threads == 0 ? SIZE_MAX : threads, ThreadPool::instance().capacity())),
-      descriptor(*model.descriptor), outputSizes(descriptor.outputSizes.size),
+      model(model), descriptor(*model.descriptor), outputSizes(descriptor.outputSizes.size),
       sizes(descriptor.sizeCount), inputData(descriptor.inputs.size),
-      outputData(descriptor.outputs.size) {}
+      outputData(descriptor.outputs.size) {
+  model.checkCpu();
+}
 
 bool opweave_context::isPlannedFor(Inputs inputs) const {
   const int64_t *known = inputSizes.data();
@@ -47,26 +49,12 @@ bool opweave_context::isPlannedFor(Inputs inputs) const {
 
 void opweave_context::plan(Inputs inputs) {
   isPlanned = false;
-  std::span<int64_t> symbols = std::span(sizes).first(descriptor.symbols.size);
-  bindSymbols(descriptor.inputs.entries(), inputs, descriptor.symbols.entries(), symbols);
-  auto refuseSizes = [&](const std::string &why) {
-    refuse(why + "; the inputs have " + describeSymbols(descriptor.symbols.entries(), symbols));
-  };
-  if (descriptor.computeSizes(sizes.data()) != 0)
-    refuseSizes("a size overflows");
-  for (const artifact::Requirement &requirement : descriptor.requirements.entries())
-    if (requirement.condition.in(sizes.data()) < 0)
-      refuseSizes(requirement.message);
+  model.bindSizes(inputs, sizes);
 
   // An input's shape may point into `outputSizes`, so it is copied before those change.
   inputSizes.clear();
-  for (size_t i = 0; i < inputs.size(); ++i)
-    for (int64_t size : std::span(inputs[i].shape, inputs[i].rank)) {
-      if (size != descriptor.inputSizes.data[inputSizes.size()].in(sizes.data()))
-        refuseInput(descriptor.inputs.data[i], inputs[i],
-                    describeSymbols(descriptor.symbols.entries(), symbols));
-      inputSizes.push_back(size);
-    }
+  for (const opweave_tensor &input : inputs)
+    inputSizes.insert(inputSizes.end(), input.shape, input.shape + input.rank);
   outputOffsets.assign(1, 0);
   size_t next = 0;
   for (const opweave_port &port : descriptor.outputs.entries()) {
@@ -133,9 +121,10 @@ void opweave_context::run(Inputs inputs, std::span<opweave_tensor> outputs) {
     Clock::time_point start = entry ? Clock::now() : Clock::time_point();
     launch(each);
     if (entry)
-      *entry++ = {each.name, each.sourceNodes,
-                  std::chrono::duration<double>(Clock::now() - start).count(),
-                  each.flops.in(sizes.data()), each.bytes.in(sizes.data())};
+      *entry++ = profileOf(each, sizes.data(),
+                           std::chrono::duration<double>(Clock::now() - start).count());
+    if (observer)
+      observer(observerData, &each - descriptor.launches.data, buffers.data(), buffers.size());
   }
 
   const int64_t *shape = outputSizes.data();

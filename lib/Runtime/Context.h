@@ -15,6 +15,8 @@ public:
 
   const size_t threads;
   opweave_kernel_profile *profile = nullptr;
+  opweave_observer observer = nullptr;
+  void *observerData = nullptr;
   opweave::runtime::Pages workspace;
 
 private:
@@ -24,6 +26,7 @@ private:
   void plan(Inputs inputs);
   void launch(const opweave::artifact::Launch &launch);
 
+  const opweave_model &model;
   const opweave::artifact::Descriptor &descriptor;
   bool isPlanned = false;
   std::vector<int64_t> inputSizes, outputSizes, sizes;

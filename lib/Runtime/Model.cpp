@@ -90,22 +90,10 @@ bool cpuHas([[maybe_unused]] std::string_view feature) {
   return false;
 }
 
-void checkCpu(const std::string &path, const artifact::Descriptor &descriptor) {
-  std::string missing;
-  for (const char *feature : descriptor.features.entries())
-    if (!cpuHas(feature))
-      missing.append(missing.empty() ? "" : ", ").append(feature);
-  if (!missing.empty())
-    refuse(path,
-           "it was built for " + std::string(descriptor.cpu) + ", and this CPU lacks " + missing +
-               "; compile it on this machine, or with an older --cpu",
-           OPWEAVE_UNSUPPORTED_CPU);
-}
-
 } // namespace
 } // namespace opweave::runtime
 
-opweave_model::opweave_model(const std::string &path) : library(nullptr, dlclose) {
+opweave_model::opweave_model(const std::string &path) : path(path), library(nullptr, dlclose) {
   using namespace opweave::runtime;
   checkFile(path);
   library.reset(dlopen(uniqueSpelling(path).c_str(), RTLD_NOW | RTLD_LOCAL));
@@ -113,5 +101,17 @@ opweave_model::opweave_model(const std::string &path) : library(nullptr, dlclose
       library ? dlsym(library.get(), opweave::artifact::kDescriptorSymbol) : nullptr);
   if (!descriptor)
     refuse(path, std::string("cannot load it: ") + dlerror());
-  checkCpu(path, *descriptor);
+}
+
+void opweave_model::checkCpu() const {
+  using namespace opweave::runtime;
+  std::string missing;
+  for (const char *feature : descriptor->features.entries())
+    if (!cpuHas(feature))
+      missing.append(missing.empty() ? "" : ", ").append(feature);
+  if (!missing.empty())
+    refuse(path,
+           "it was built for " + std::string(descriptor->cpu) + ", and this CPU lacks " + missing +
+               "; compile it on this machine, or with an older --cpu",
+           OPWEAVE_UNSUPPORTED_CPU);
 }

@@ -7,7 +7,7 @@ import pytest
 from harness.accuracy import violations
 from harness.graph import Graph, feed, given
 
-COMMANDS = ["compile", "run", "bench", "verify", "check"]
+COMMANDS = ["compile", "run", "bench", "verify", "inspect", "report", "check"]
 
 # Text that shows that the output is of that stage.
 STAGE_MARKS = {
@@ -33,7 +33,7 @@ def test_help_has_an_example(cli, command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_missing_model_is_named(cli, command):
-    options = ["-o", "model.so"] if command == "compile" else []
+    options = ["-o", "written"] if command in ("compile", "report") else []
     assert "absent.onnx" in cli.fail(command, "absent.onnx", *options)
 
 

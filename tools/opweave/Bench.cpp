@@ -1,51 +1,18 @@
 #include "Inputs.h"
 #include "Loading.h"
+#include "Timing.h"
 
 #include <nlohmann/json.hpp>
-
-#include <chrono>
 
 namespace opweave::cli {
 namespace {
 
 using Tree = nlohmann::ordered_json;
 
-constexpr size_t kMinRuns = 5, kMaxRuns = 100'000;
-constexpr double kWarmUpShare = 0.1;
-
-double quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[static_cast<size_t>(share * static_cast<double>(values.size() - 1))];
-}
-
-/// The time of each call, in milliseconds.
-std::vector<double> timeCalls(double seconds, llvm::function_ref<void()> call) {
-  std::vector<double> times;
-  double total = 0;
-  while (times.size() < kMinRuns || (total < seconds * 1e3 && times.size() < kMaxRuns)) {
-    auto start = std::chrono::steady_clock::now();
-    call();
-    times.push_back(
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-            .count());
-    total += times.back();
-  }
-  return times;
-}
-
-Tree profileKernels(Session &session, double seconds, llvm::function_ref<void()> runOnce) {
-  std::vector<opweave_kernel_profile> profile(opweave_model_kernel_count(session.model.get()));
-  std::vector<std::vector<double>> samples(profile.size());
-  opweave_context_profile(session.context.get(), profile.data());
-  timeCalls(seconds, [&] {
-    runOnce();
-    for (auto [times, kernel] : llvm::zip(samples, profile))
-      times.push_back(kernel.seconds);
-  });
-  opweave_context_profile(session.context.get(), nullptr);
+Tree describeKernels(const std::vector<opweave_kernel_profile> &profile) {
   Tree kernels = Tree::array();
-  for (auto [times, kernel] : llvm::zip(samples, profile)) {
-    double nanoseconds = std::max(quantile(times, 0.5) * 1e9, 1.0);
+  for (const opweave_kernel_profile &kernel : profile) {
+    double nanoseconds = kernel.seconds * 1e9;
     kernels.push_back({{"kernel", kernel.name},
                        {"nodes", kernel.source_nodes},
                        {"median_ms", nanoseconds / 1e6},
@@ -86,7 +53,7 @@ void bench(const Options &options) {
               {"runs", times.size()},
               {"threads", opweave_context_threads(session.context.get())}};
   if (options.profile)
-    report["kernels"] = profileKernels(session, options.seconds / 2, runOnce);
+    report["kernels"] = describeKernels(profileKernels(session, options.seconds / 2, runOnce));
   if (options.json)
     fmt::print("{}\n", report.dump(2, ' ', false, Tree::error_handler_t::replace));
   else

@@ -16,7 +16,7 @@ struct Options {
   std::string inputArchive, outputArchive, outputFolder = ".";
   std::vector<std::string> inputFiles;
   size_t threads = 0;
-  bool interpret = false, profile = false, json = false;
+  bool interpret = false, profile = false, json = false, kernels = false;
   double seconds = 2;
 
   std::string dialect, annotations, op;
@@ -27,6 +27,8 @@ void compile(const Options &options);
 void run(const Options &options);
 void bench(const Options &options);
 void verify(const Options &options);
+void inspect(const Options &options);
+void report(const Options &options);
 void check(const Options &options);
 void importOperators(const Options &options);
 void listOperators(const Options &options);

@@ -44,17 +44,13 @@ std::vector<Shape> applyFixedSizes(const Options &options, const std::vector<Inp
 
 std::vector<HostTensor> makeInputs(const Options &options, const std::vector<InputPort> &ports) {
   std::mt19937_64 random(0); // NOLINT(bugprone-random-generator-seed): runs must be repeatable.
-  SymbolValues chosen;
+  Sizes chosen = chooseSizes(options, ports);
+  for (const std::string &name : chosen.defaults)
+    fmt::print(stderr, "opweave: note: using {} = {}; choose another size with --dim or --shape\n",
+               name, chosen.values[name]);
   std::vector<HostTensor> inputs;
-  for (auto [port, shape] : llvm::zip(ports, applyFixedSizes(options, ports))) {
-    for (auto [axis, size, fixed] : llvm::enumerate(port.shape, shape)) {
-      int64_t value = fixed.isConstant() ? fixed.constant() : axis == 0 ? 1 : kDefaultSize;
-      if (size.isSymbol() && chosen.try_emplace(size.str(), value).second && !fixed.isConstant())
-        fmt::print(stderr,
-                   "opweave: note: using {} = {}; choose another size with --dim or --shape\n",
-                   size.str(), value);
-    }
-    HostTensor tensor(port.type, evaluate(port.shape, chosen));
+  for (const InputPort &port : ports) {
+    HostTensor tensor(port.type, evaluate(port.shape, chosen.values));
     std::vector<double> values(tensor.size());
     std::normal_distribution<double> normal;
     // Integers are often indices or masks, and 0 and 1 are valid as both.
@@ -76,6 +72,34 @@ std::vector<InputPort> inputPortsOf(const opweave_model *model) {
       ports.back().shape.push_back(Dim::parse(size));
   }
   return ports;
+}
+
+std::vector<InputPort> inputPortsOf(const std::vector<weave::Port> &inputs) {
+  std::vector<InputPort> ports;
+  for (const weave::Port &port : inputs)
+    ports.push_back({port.name, port.type.getElement(), port.type.getShape()});
+  return ports;
+}
+
+Sizes chooseSizes(const Options &options, const std::vector<InputPort> &ports) {
+  Sizes chosen;
+  for (auto [port, shape] : llvm::zip(ports, applyFixedSizes(options, ports)))
+    for (auto [axis, size, fixed] : llvm::enumerate(port.shape, shape)) {
+      int64_t value = fixed.isConstant() ? fixed.constant() : axis == 0 ? 1 : kDefaultSize;
+      if (size.isSymbol() && chosen.values.try_emplace(size.str(), value).second &&
+          !fixed.isConstant())
+        chosen.defaults.push_back(size.str());
+    }
+  return chosen;
+}
+
+SymbolValues sizesOf(const std::vector<InputPort> &ports, std::span<const HostTensor> inputs) {
+  SymbolValues values;
+  for (auto [port, input] : llvm::zip(ports, inputs))
+    for (auto [size, value] : llvm::zip(port.shape, input.shape()))
+      if (size.isSymbol())
+        values[size.str()] = value;
+  return values;
 }
 
 FixedSizes parseFixedSizes(const Options &options) {
@@ -127,7 +151,7 @@ std::vector<HostTensor> readInputs(const Options &options, const std::vector<Inp
 std::vector<HostTensor> readOrMakeInputs(const Options &options,
                                          const std::vector<InputPort> &ports,
                                          const Script &script) {
-  if (!options.inputArchive.empty() || !options.inputFiles.empty())
+  if (namesInputs(options))
     return readInputs(options, ports, script);
   std::vector<HostTensor> inputs = makeInputs(options, ports);
   for (auto [port, input] : llvm::zip(ports, inputs))

@@ -57,11 +57,15 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
   });
 }
 
+void refuseCompileOptions(const Options &options) {
+  if (options.cpu != "native" || !options.gradients.empty() || !options.layouts.empty())
+    fail("{}: an artifact is already compiled, so --cpu, --gradients and --layout do not apply",
+         options.model);
+}
+
 Session openSession(const Options &options, Script &script) {
   if (isArtifact(options.model)) {
-    if (options.cpu != "native" || !options.gradients.empty() || !options.layouts.empty())
-      fail("{}: an artifact is already compiled, so --cpu, --gradients and --layout do not apply",
-           options.model);
+    refuseCompileOptions(options);
     return {options.model, options.threads};
   }
   TemporaryFile artifact("so");

@@ -11,6 +11,8 @@ bool isArtifact(const std::string &path);
 std::unique_ptr<Compilation> openModel(const Options &options);
 /// Shows progress on a terminal.
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path);
+/// For an artifact, which they cannot change.
+void refuseCompileOptions(const Options &options);
 /// Compiles the model first, unless it is an artifact, and then sets `script`.
 Session openSession(const Options &options, Script &script);
 

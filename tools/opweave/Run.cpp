@@ -1,8 +1,6 @@
-// The commands that run a model once: run and verify.
 #include "Inputs.h"
 #include "Loading.h"
 #include "Reports.h"
-#include "opweave/Support/Accuracy.h"
 #include "opweave/Support/NumPy.h"
 
 namespace opweave::cli {
@@ -22,9 +20,7 @@ void deliver(const Options &options, const Script &script, std::vector<NamedTens
 void interpret(const Options &options) {
   std::unique_ptr<Compilation> compilation = openModel(options);
   compilation->advanceTo(Stage::Lowered);
-  std::vector<InputPort> ports;
-  for (const weave::Port &port : compilation->inputs())
-    ports.push_back({port.name, port.type.getElement(), port.type.getShape()});
+  std::vector<InputPort> ports = inputPortsOf(compilation->inputs());
   std::vector<HostTensor> results =
       compilation->interpret(readInputs(options, ports, compilation->script()));
   std::vector<NamedTensor> outputs;
@@ -50,28 +46,6 @@ void run(const Options &options) {
   Session session = openSession(options, script);
   deliver(options, script,
           runNamed(session, readInputs(options, inputPortsOf(session.model.get()), script)));
-}
-
-void verify(const Options &options) {
-  std::unique_ptr<Compilation> reference = openModel(options);
-  Script script;
-  Session session = openSession(options, script);
-  std::vector<HostTensor> inputs =
-      readOrMakeInputs(options, inputPortsOf(session.model.get()), script);
-  std::vector<NamedTensor> outputs = runNamed(session, inputs);
-  size_t failures = 0;
-  for (auto [output, expected] : llvm::zip(outputs, reference->interpret(inputs))) {
-    Difference difference = compare(output.tensor, expected);
-    failures += !difference.meetsContract();
-    fmt::print("{}  {}  relative error {:.2g}{}  {}\n", output.name, expected.describe(),
-               difference.relativeError,
-               difference.mismatches ? fmt::format(", {} mismatches", difference.mismatches) : "",
-               difference.meetsContract() ? "ok" : "FAILED");
-  }
-  if (failures > 0)
-    fail("{}: {} of {} outputs differ from the interpreter's by more than the accuracy contract "
-         "allows",
-         options.model, failures, outputs.size());
 }
 
 } // namespace opweave::cli

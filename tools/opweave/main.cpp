@@ -33,11 +33,21 @@ public:
                                  "model.onnx --threads 2 --profile");
     timing.add_flag("--profile", options.profile, "List each kernel's time, GFLOP/s and GB/s");
     timing.add_flag("--json", options.json, "Print JSON");
-    timing.add_option("--seconds", options.seconds, "How long to measure (default: 2)")
-        ->check(CLI::Range(0.0, 3600.0));
+    addSeconds(timing);
 
     addRunner("verify", verify, "Compare compiled results with the interpreter's",
-              "model.onnx --inputs in.npz");
+              "model.onnx --inputs in.npz")
+        .add_flag("--kernels", options.kernels, "Check every kernel too, and print a table");
+    add("inspect", inspect, "List the kernels and memory of a model or an artifact",
+        "model.onnx --dim batch=8")
+        .add_flag("--json", options.json, "Print JSON");
+
+    CLI::App &reporting = addRunner("report", report, "Show a model's kernels and memory on a page",
+                                    "model.onnx -o report.html --profile");
+    reporting.add_option("-o,--output", options.output, "The HTML file to write")->required();
+    reporting.add_flag("--profile", options.profile, "Run the model, and time each kernel");
+    addSeconds(reporting);
+
     add("check", check, "List a model's inputs, outputs and unsupported nodes", "model.onnx");
     addOperatorCommands();
   }
@@ -78,6 +88,11 @@ private:
         ->required();
     importing.add_option("--annotations", options.annotations,
                          "What the metadata cannot say (default: those for DirectML)");
+  }
+
+  void addSeconds(CLI::App &sub) {
+    sub.add_option("--seconds", options.seconds, "How long to measure (default: 2)")
+        ->check(CLI::Range(0.0, 3600.0));
   }
 
   void addDefinitions(CLI::App &sub) {

@@ -26,6 +26,9 @@ public:
 
   void advanceTo(Stage wanted);
   const Script &script() const { return fileScript; }
+  const cpu::Target &target() const { return options.target; }
+  /// At its present stage.
+  mlir::func::FuncOp graph() const { return weave::graphOf(*model); }
   std::vector<weave::Port> inputs() const;
   std::vector<weave::Port> outputs() const;
 

@@ -1,6 +1,7 @@
 #include "opweave/Dialect/Model.h"
 
 #include "opweave/Dialect/Constants.h"
+#include "opweave/Dialect/SourceNodes.h"
 #include "opweave/Support/Error.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -68,14 +69,18 @@ std::optional<std::string> weightName(mlir::Location location) {
   return text.drop_back().str();
 }
 
-std::string describeNodes(mlir::Location location) {
+std::vector<std::string> sourceNodes(mlir::Location location) {
   llvm::SetVector<llvm::StringRef> nodes;
   location->walk([&](mlir::Location part) {
     if (auto name = llvm::dyn_cast<mlir::NameLoc>(part))
       nodes.insert(name.getName());
     return mlir::WalkResult::advance();
   });
-  return llvm::join(nodes, ", ");
+  return {nodes.begin(), nodes.end()};
+}
+
+std::string describeNodes(mlir::Location location) {
+  return llvm::join(sourceNodes(location), ", ");
 }
 
 } // namespace opweave::weave
