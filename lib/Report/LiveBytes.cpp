@@ -2,7 +2,7 @@
 //
 // 1. The ends of the footprints cut the workspace into stretches, each under one set of them.
 // 2. Within a stretch the pattern repeats, so only one period and the remainder are counted.
-#include "LiveBytes.h"
+#include "opweave/Report/LiveBytes.h"
 
 #include <numeric>
 

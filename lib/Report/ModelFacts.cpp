@@ -1,9 +1,9 @@
 // Reads the facts off a planned graph.
 #include "Gather.h"
-#include "LiveBytes.h"
 #include "opweave/Codegen/Launches.h"
 #include "opweave/Compiler/Compilation.h"
 #include "opweave/Dialect/SourceNodes.h"
+#include "opweave/Report/LiveBytes.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Transforms/Transforms.h"
 

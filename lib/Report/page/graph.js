@@ -1,11 +1,14 @@
 // Draws each unit as a box with the model's nodes inside, and each tensor as an edge.
 
-const BOX_WIDTH = 236, BAND = 20, CHIP = 19, LINE = 13, MARGIN = 6, MAX_CHIPS = 8;
+const BOX_WIDTH = 256, BAND = 20, CHIP = 19, LINE = 13, MARGIN = 6, MAX_CHIPS = 8;
+// How much wider than plain text a heading can be.
+const BOLD = 1.22;
 
 function measureBox(unit) {
   const parts = unit.kind === "port" ? [{op: "", name: unit.name}] : unit.parts;
   unit.chips = parts.length > MAX_CHIPS ? parts.slice(0, MAX_CHIPS - 1) : parts;
-  unit.notes = unit.boundary ? wrapped(unit.boundary, BOX_WIDTH - 3 * MARGIN, 3) : [];
+  unit.notes = [unit.only_moves_data && "Only moves data.", unit.boundary].filter(Boolean)
+    .flatMap(note => wrapped(note, BOX_WIDTH - 3 * MARGIN, 3));
   unit.more = parts.slice(unit.chips.length);
   unit.width = BOX_WIDTH;
   unit.height = BAND + MARGIN + CHIP * (unit.chips.length + Math.sign(unit.more.length)) +
@@ -14,13 +17,13 @@ function measureBox(unit) {
 
 function drawChip(y, parts, op, name) {
   const room = BOX_WIDTH - 4 * MARGIN;
-  const shownOp = shortened(op, room / 1.2);
+  const shownOp = shortened(op, room / BOLD);
   const chip = svg("rect", {class: "chip", x: MARGIN, y, width: BOX_WIDTH - 2 * MARGIN,
                             height: CHIP - 2, rx: 3});
   chip.parts = parts;
   return [chip, svg("text", {x: 2 * MARGIN, y: y + 12.5}, svg("tspan", {class: "op"}, shownOp),
                     svg("tspan", {class: op ? "faint" : "", dx: op ? 5 : 0},
-                        shortened(name, room - 1.1 * widthOf(shownOp) - 5)))];
+                        shortened(name, room - BOLD * widthOf(shownOp) - 5)))];
 }
 
 function drawBox(unit) {
@@ -32,7 +35,8 @@ function drawBox(unit) {
     svg("rect", {class: "frame", width: unit.width, height: unit.height, rx: 5}),
     svg("g", {class: "fine"},
       svg("path", {class: "band", d: `M0 ${BAND}V5q0-5 5-5H${unit.width - 5}q5 0 5 5V${BAND}z`}),
-      svg("text", {class: "head", x: 8, y: 14}, shortened(unit.title, 150)),
+      svg("text", {class: "head", x: 8, y: 14},
+          wrapped(unit.title, (unit.width - 24) / BOLD - widthOf(cost || ""), 1)),
       svg("text", {class: "head", x: unit.width - 8, y: 14, "text-anchor": "end"}, cost),
       unit.chips.map((part, i) => drawChip(top(i), [part], part.op, part.name)),
       unit.more.length > 0 &&
@@ -51,8 +55,8 @@ function routeOf({upper, lower, from, to}) {
 function drawLabel(tensor, line) {
   const {x, y, height} = tensor.writer;
   return svg("text", {class: "label fine", colour: colourOfLayout(tensor.layout),
-                      x: x + tensor.exit + 7, y: y + height + LINE * (line + 1)},
-    svg("tspan", {class: "tag"}, formatLayout(tensor.layout)),
+                      x: x + tensor.exit + 7, y: y + height + LABEL_HEIGHT * (line + 1) - 1},
+    svg("tspan", {class: "tag"}, tensor.layout),
     ` ${tensor.type === "float32" ? formatShape(tensor) : formatTensor(tensor)}`);
 }
 

@@ -1,13 +1,16 @@
 // Places the boxes in rows, from inputs at the top to outputs at the bottom.
 //
-// 1. Each box goes below all that it reads, and then sinks toward its readers if that shortens
-//    more edges than it stretches.
+// 1. Each box goes just below all that it reads. A chain that hangs from nothing else, such as an
+//    input that is needed late, then sinks toward its readers.
 // 2. A tensor that passes rows gets one waypoint in each, which all its readers share.
-// 3. Sweeps sort each row by where its neighbours are, and the order with the fewest crossings stays.
+// 3. Sweeps sort each row by where its neighbours are. The order with the fewest crossings wins.
 // 4. More sweeps move each row as near to its neighbours as its order and widths allow.
+// 5. Each run of waypoints is straightened as far as the rows leave room.
 
-const ROW_GAP = 46, BOX_GAP = 28, WAYPOINT_GAP = 12;
+const ROW_GAP = 36, BOX_GAP = 28, WAYPOINT_GAP = 12, LABEL_HEIGHT = 14;
 const ORDER_SWEEPS = 8, PLACE_SWEEPS = 24;
+// Without a pull to the middle, each block of a network would start a little further to one side.
+const CENTRING = 1.5;
 
 const writersOf = unit => unit.operands.map(tensor => tensor.writer).filter(Boolean);
 const readersOf = unit => unit.results.flatMap(tensor => tensor.readers);
@@ -17,6 +20,8 @@ function assignRows(boxes) {
   const sorted = boxes.filter(unit => waiting.get(unit) === 0);
   for (const unit of sorted) {
     unit.row = largest(writersOf(unit), writer => writer.row + 1);
+    unit.isLoose =
+      writersOf(unit).every(writer => writer.isLoose && readersOf(writer).length === 1);
     for (const reader of new Set(readersOf(unit))) {
       waiting.set(reader, waiting.get(reader) - 1);
       if (waiting.get(reader) === 0) sorted.push(reader);
@@ -24,7 +29,7 @@ function assignRows(boxes) {
   }
   for (const unit of sorted.reverse()) {
     const readers = readersOf(unit);
-    if (readers.length && writersOf(unit).length <= unit.results.length)
+    if (readers.length && unit.isLoose)
       unit.row = readers.reduce((row, reader) => Math.min(row, reader.row - 1), Infinity);
   }
 }
@@ -88,21 +93,22 @@ function orderRows(rows) {
   return best;
 }
 
-// Edges between two boxes or two waypoints should be straight. The others may bend.
-const stiffnessOf = ({upper, lower}) => (Boolean(upper.width) === Boolean(lower.width) ? 8 : 1);
+// Edges between two boxes should be straight, and long edges give way to them.
+const stiffnessOf = ({upper, lower}) => (upper.width && lower.width ? 8 : 0.3);
+
+const distanceOf = (a, b) =>
+  (a.width + b.width) / 2 + (a.width || b.width ? BOX_GAP : WAYPOINT_GAP);
 
 // Least squares under the row's order: neighbours that would collide move as one cluster.
 function settle(row, sides) {
   const clusters = [];
   let offset = 0;
   row.forEach((place, i) => {
-    const left = row[i - 1];
-    if (left)
-      offset += (left.width + place.width) / 2 + (left.width || place.width ? BOX_GAP : WAYPOINT_GAP);
+    if (i > 0) offset += distanceOf(row[i - 1], place);
     const links = sides.flatMap(side => place[side]);
-    const weight = sum(links, stiffnessOf) + 0.01;
+    const weight = sum(links, stiffnessOf) + (place.width ? CENTRING : 0);
     const pull = sum(links, link =>
-      stiffnessOf(link) * (link.upper === place ? link.lower : link.upper).x) + 0.01 * place.x;
+      stiffnessOf(link) * (link.upper === place ? link.lower : link.upper).x);
     const cluster = {count: 1, weight, pull: pull - weight * offset};
     while (clusters.length &&
            clusters.at(-1).pull / clusters.at(-1).weight > cluster.pull / cluster.weight) {
@@ -117,11 +123,38 @@ function settle(row, sides) {
     for (const place of row.slice(next, (next += count))) place.x += pull / weight;
 }
 
-// Spreads a box's edges along its top, and its results along its bottom.
+function straighten(rows) {
+  for (const row of rows)
+    row.forEach((place, i) => Object.assign(place, {left: row[i - 1], right: row[i + 1]}));
+  const nextOf = place => place.below.map(link => link.lower).find(lower => !lower.width);
+  const done = new Set();
+  for (const start of rows.flat()) {
+    const run = [];
+    let low = -Infinity, high = Infinity;
+    for (let place = start; place && !place.width && !done.has(place); place = nextOf(place)) {
+      const {left, right} = place;
+      const from = left ? Math.max(low, left.x + distanceOf(left, place)) : low;
+      const to = right ? Math.min(high, right.x - distanceOf(place, right)) : high;
+      if (from > to + 0.5) break;
+      [low, high] = [from, to];
+      run.push(place);
+      done.add(place);
+    }
+    const x = clamp(sum(run, place => place.x) / run.length, low, high);
+    for (const place of run) place.x = x;
+  }
+}
+
+// Spreads a box's edges along its top, and its results along its bottom. The boxes above come
+// first.
 function spreadEnds(unit) {
   const along = (i, count, step) => (i - (count - 1) / 2) * Math.min(step, unit.width / count);
   unit.above.sort((a, b) => a.upper.x - b.upper.x)
     .forEach((link, i) => (link.to = along(i, unit.above.length, 44)));
+  if (unit.above.length === 1) {
+    const [link] = unit.above;
+    link.to = clamp(link.upper.x + link.from - unit.x, -unit.width / 3, unit.width / 3);
+  }
   unit.results.forEach((tensor, i) => (tensor.exit = along(i, unit.results.length, unit.width)));
   for (const link of unit.below) link.from = link.tensor.exit;
 }
@@ -133,17 +166,20 @@ function layOut(boxes) {
   for (const row of rows) settle(row, ["above"]);
   for (let sweep = 0; sweep < PLACE_SWEEPS; ++sweep)
     for (const row of sweep % 2 ? rows : [...rows].reverse()) settle(row, ["above", "below"]);
+  // A run that moves outward makes room for the one beside it.
+  for (let sweep = 0; sweep < ORDER_SWEEPS; ++sweep) straighten(rows);
 
   const places = rows.flat();
   const left = places.reduce((x, place) => Math.min(x, place.x - place.width / 2), Infinity);
   for (const place of places) place.x -= left;
   let y = 0;
   for (const row of rows) {
-    const floor = y + largest(row, place => place.height);
+    const floor =
+      y + largest(row, place => place.height + LABEL_HEIGHT * (place.results?.length ?? 0));
     for (const place of row) Object.assign(place, {y, floor});
-    y = floor + ROW_GAP + 13 * largest(row, place => (place.results?.length ?? 1) - 1);
+    y = floor + ROW_GAP;
   }
-  boxes.forEach(spreadEnds);
+  places.filter(place => place.width).forEach(spreadEnds);
   return {links: linked.links, width: largest(places, place => place.x + place.width / 2),
           height: y - ROW_GAP};
 }

@@ -2,12 +2,11 @@
 
 function drawHeader() {
   const name = facts.model.split("/").at(-1);
-  const sizes = Object.entries(facts.sizes).map(([size, value]) =>
-    `${size} = ${value}${facts.default_sizes.includes(size) ? " (default)" : ""}`);
   const moving = sum(kernels, kernel => Number(kernel.only_moves_data));
   const nodes = new Set([...facts.kernels, ...facts.aliases].flatMap(group => group.node_list));
   const {threads, gigahertz} = facts.roofline;
-  const subtitle = [facts.cpu, `${counted(threads, "thread")} at ${rounded(gigahertz)} GHz`, ...sizes];
+  const subtitle =
+    [facts.cpu, `${counted(threads, "thread")} at ${rounded(gigahertz)} GHz`, ...sizes];
   document.title = `${name}: Opweave report`;
   fill(byId("title"), name);
   furnish(byId("subtitle"), {tip: () => subtitle.join("\n")}, subtitle.join(" · "));

@@ -4,14 +4,17 @@ const facts = JSON.parse(byId("facts").textContent);
 const isProfiled = facts.kernels.some(kernel => "median_ms" in kernel);
 
 const MOVEMENT = "only moves data";
-const FAMILY_COLOURS = ["#2f6fd0", "#1c8a67", "#8656c9", "#b8730f", "#13869c", "#bd4a95", "#6d7f1f"];
+const FAMILY_COLOURS = ["#2f6fd0", "#1c8a67", "#8656c9", "#b8730f", "#13869c", "#bd4a95", "#6d7f1f",
+                        "#8a5a44"];
 const LAYOUT_COLOURS = ["#d9771a", "#1596a8", "#b455c4", "#4f9a2c", "#d6517d", "#5d7be0"];
 const PLAIN_COLOUR = "#7d8797";
-const LAYOUT_NAMES = new Map([["abcd", "NCHW"], ["acdb", "NHWC"], ["acdeb", "NDHWC"]]);
+const LAYOUT_NAMES = new Map([["acdb", "NHWC"], ["acdeb", "NDHWC"]]);
 
 const units = [];
 const tensors = new Map();
-const familyColours = new Map();
+// The usual families have the same colours in every report.
+const familyColours = new Map(["conv", "reduce", "matmul", "map", "depthwise"]
+  .map((family, i) => [family, FAMILY_COLOURS[i]]));
 const layoutColours = new Map();
 
 function colourFor(assigned, key, palette) {
@@ -62,6 +65,8 @@ for (const port of facts.inputs)
 for (const port of facts.outputs)
   addUnit({kind: "port", title: "Output", name: port.name, operands: [port]});
 
+const sizes = Object.entries(facts.sizes).map(([name, value]) =>
+  `${name} = ${value}${facts.default_sizes.includes(name) ? " (default)" : ""}`);
 const totalTime = sum(kernels, kernel => kernel.time);
 const timeName = isProfiled ? "Measured time" : "Estimated time";
 const shareOf = kernel => (totalTime > 0 ? kernel.time / totalTime : 0);

@@ -11,7 +11,8 @@ function indexOf(unit) {
   const text = [
     unit.title, unit.name, unit.family, unit.boundary, unit.symbol,
     unit.parts.map(({op, name}) => `${op} ${name}`),
-    unit.results.map(tensor => `${formatLayout(tensor.layout)} ${tensor.type} ${tensor.shape.join("x")}`),
+    unit.results.map(tensor =>
+      `${formatLayout(tensor.layout)} ${tensor.type} ${tensor.shape.join("x")}`),
   ];
   return {text: text.flat().join(" ").toLowerCase(),
           tags: [`kind:${(unit.family ?? unit.kind).replaceAll(" ", "-")}`,

@@ -6,10 +6,11 @@ class Viewport {
   // `x` and `y` are the point of the drawing that is in the middle of the view.
   constructor(size) {
     Object.assign(this, {size, frame: byId("graph"), overview: byId("overview")});
-    this.zoom = clamp(this.frame.clientWidth / (size.width + 300), READABLE_ZOOM, 1);
-    const first = units.find(unit => unit.row === 0);
-    this.x = size.width * this.zoom < this.frame.clientWidth ? size.width / 2 : first.x;
-    this.y = Math.min((this.frame.clientHeight / 2 - 30) / this.zoom, size.height / 2);
+    this.zoom = clamp(this.frame.clientWidth / (size.width + 60), READABLE_ZOOM, 1);
+    const first = units.filter(unit => unit.row < 3);
+    this.x = size.width * this.zoom < this.frame.clientWidth
+      ? size.width / 2 : sum(first, unit => unit.x) / first.length;
+    this.y = Math.min((this.frame.clientHeight / 2 - 50) / this.zoom, size.height / 2);
     this.listen();
     new ResizeObserver(() => this.draw()).observe(byId("stage"));
     state.addEventListener("change", () => this.draw());
@@ -45,7 +46,8 @@ class Viewport {
 
   reveal(unit) {
     const middle = unit.y + unit.height / 2;
-    const isInside = (distance, extent, room) => (Math.abs(distance) + extent) * this.zoom < room / 2;
+    const isInside = (distance, extent, room) =>
+      (Math.abs(distance) + extent) * this.zoom < room / 2;
     if (this.zoom >= READABLE_ZOOM &&
         isInside(unit.x - this.x, unit.width / 2, this.frame.clientWidth) &&
         isInside(middle - this.y, unit.height / 2, this.frame.clientHeight))
