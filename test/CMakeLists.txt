@@ -5,5 +5,5 @@ add_test(NAME lit COMMAND ${LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR
 find_package(GTest REQUIRED)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(opweave-unit-tests ${unit_sources})
-target_link_libraries(opweave-unit-tests PRIVATE OpweaveCompiler opweave_runtime GTest::gtest_main)
+target_link_libraries(opweave-unit-tests PRIVATE OpweaveReport GTest::gtest_main)
 add_test(NAME unit COMMAND opweave-unit-tests --gtest_brief=1)

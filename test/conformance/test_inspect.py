@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from environment import IS_X86, needs_x86_without_avx512
+from environment import needs_haswell
 from harness.graph import Graph, feed, weights
 from harness.runtime import Context, Model
 
@@ -120,12 +120,20 @@ def test_artifact_takes_no_compile_options(cli, artifact):
     assert "--cpu" in cli.fail("inspect", artifact, "--cpu", "haswell")
 
 
-@pytest.mark.skipif(not IS_X86, reason="the host cannot load x86 code")
-def test_artifact_for_a_newer_cpu_is_described(cli, model):
-    artifact = cli.compile(model, "--cpu", "skylake-avx512", "--dim", "batch=2")
-    assert inspect(cli, artifact)["cpu"] == "skylake-avx512"
+def needing_an_unknown_extension(artifact):
+    artifact.write_bytes(artifact.read_bytes().replace(b"bmi2\0", b"bmi9\0"))
+    return artifact
 
 
-@needs_x86_without_avx512
+@needs_haswell
+def test_artifact_that_cannot_run_here_is_described(cli, model):
+    artifact = cli.compile(model, "--cpu", "haswell", "--dim", "batch=2")
+    facts = inspect(cli, artifact)
+    assert inspect(cli, needing_an_unknown_extension(artifact)) == facts
+    assert "bmi9" in cli.fail("bench", artifact)
+
+
+@needs_haswell
 def test_open_sizes_need_a_cpu_that_runs_the_artifact(cli, model):
-    assert "open sizes" in cli.fail("inspect", cli.compile(model, "--cpu", "skylake-avx512"))
+    artifact = needing_an_unknown_extension(cli.compile(model, "--cpu", "haswell"))
+    assert "open sizes" in cli.fail("inspect", artifact)

@@ -121,6 +121,6 @@ def test_browser_draws_each_kernel_and_name(cli, awkward_model):
     shown = {each["text"] for each in page.where("tag", "tspan")}
     assert shown >= {*AWKWARD_NAMES, "<i>input"}
     assert page.where("tag", "i") == []
-    assert {each["data-unit"] for each in page.where("class", "picked") if "data-unit" in each} == {
-        "1"
-    }
+    picked = [each for each in page.where("class", "picked") if "data-unit" in each]
+    assert {each["data-unit"] for each in picked} == {"1"}
+    assert {each["tag"] for each in picked} >= {"g", "circle", "rect", "tr"}

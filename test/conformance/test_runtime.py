@@ -10,7 +10,7 @@ from environment import needs_x86_without_avx512
 from harness.accuracy import violations
 from harness.graph import Graph, feed
 from harness.reference import Reference
-from harness.runtime import Context, CTensor, Model, OpweaveError, Status, library
+from harness.runtime import Context, CTensor, Model, Observer, OpweaveError, Status, library
 
 
 @pytest.fixture
@@ -109,6 +109,20 @@ def test_profile_counts_the_work(context, inputs):
     product = next(kernel for kernel in kernels if b"projection" in kernel.source_nodes)
     assert product.flops >= 2 * 5 * 19 * 23
     assert all(kernel.name and kernel.bytes > 0 and kernel.seconds >= 0 for kernel in kernels)
+
+
+def test_observer_sees_each_kernel_until_it_is_removed(context, loaded, inputs):
+    api, seen = library(), []
+    observer = Observer(lambda _, kernel, buffers, count: seen.append((kernel, buffers[:count])))
+    api.opweave_context_observe(context.handle, observer, None)
+    outputs = context.prepare(context.views(inputs))()
+    api.opweave_context_observe(context.handle, Observer(), None)
+    context.run(inputs)
+
+    count = api.opweave_model_kernel_count(loaded.handle)
+    assert [kernel for kernel, _ in seen] == list(range(count))
+    addresses = {address for _, buffers in seen for address in buffers}
+    assert addresses >= {inputs["features"].ctypes.data, *(output.data for output in outputs)}
 
 
 def test_missing_file_is_a_bad_artifact(tmp_path):

@@ -66,6 +66,8 @@ class KernelProfile(ctypes.Structure):
     )
 
 
+Observer = ctypes.CFUNCTYPE(None, c_void_p, c_size_t, POINTER(c_void_p), c_size_t)
+
 # The result type, then the argument types.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "opweave_last_error": (c_char_p,),
@@ -81,6 +83,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "opweave_context_threads": (c_size_t, c_void_p),
     "opweave_run": (c_int, c_void_p, POINTER(CTensor), c_size_t, POINTER(CTensor), c_size_t),
     "opweave_context_profile": (None, c_void_p, POINTER(KernelProfile)),
+    "opweave_context_observe": (None, c_void_p, Observer, c_void_p),
 }
 
 
