@@ -52,7 +52,7 @@ TEST(KernelCheck, FindsAResultThatThePlanOverwrites) {
     weave::FusionOp last = llvm::to_vector(graph.getOps<weave::FusionOp>()).back();
     auto writerOf = [&](int i) { return last.getInputs()[i].getDefiningOp<weave::FusionOp>(); };
     if (isSpoiled)
-      writerOf(0).setOffsets(writerOf(1).getOffsets().value());
+      writerOf(0).setOffsets(writerOf(1).getOffsets());
 
     TemporaryFile artifact("so");
     cpu::writeArtifact(graph, model.compilation.target(), artifact.path(), {});
