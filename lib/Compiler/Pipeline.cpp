@@ -3,6 +3,7 @@
 
 #include "opweave/Dialect/Diagnostics.h"
 #include "opweave/Dialect/Front.h"
+#include "opweave/Support/LayoutTags.h"
 #include "opweave/Transforms/Transforms.h"
 
 #include "mlir/Pass/Pass.h"
@@ -17,42 +18,88 @@ struct PassInfo {
   const char *name;
   const char *description;
   mlir::LogicalResult (*run)(FuncOp, const PipelineOptions &);
+  /// The name that turns it off, or the part of it that is optional. Null if nothing does.
+  const char *rewrite = name;
 };
+
+bool isEnabled(const char *rewrite, const PipelineOptions &options) {
+  return !llvm::is_contained(options.disabled, rewrite);
+}
 
 template <auto Transform>
 mlir::LogicalResult runTransform(FuncOp graph, const PipelineOptions &options) {
   if constexpr (std::is_invocable_v<decltype(Transform), FuncOp>)
     Transform(graph);
+  else if constexpr (std::is_invocable_v<decltype(Transform), FuncOp, PipelineOptions>)
+    Transform(graph, options);
   else
     Transform(graph, options.target);
   return mlir::success();
 }
 
+constexpr const char *kFuseOps = "fuse-ops", *kShareBuffers = "share-buffers";
+
 constexpr PassInfo kLowerFront{
     "lower-front", "Lower front ops to weave",
-    [](FuncOp graph, const PipelineOptions &) { return lowerFront(graph); }};
+    [](FuncOp graph, const PipelineOptions &) { return lowerFront(graph); }, nullptr};
 constexpr PassInfo kAddGradients{"add-gradients", "Add the backward graph",
-                                 [](FuncOp graph, const PipelineOptions &options) {
+                                 runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                    addGradients(graph, options.gradients);
-                                   return mlir::success();
-                                 }};
+                                 }>,
+                                 nullptr};
 constexpr PassInfo kFixPorts{"fix-ports", "Store inputs and outputs in given formats",
-                             [](FuncOp graph, const PipelineOptions &options) {
+                             runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                fixPorts(graph, options.layouts);
-                               return mlir::success();
-                             }};
-constexpr PassInfo kSimplify{"simplify", "Apply exact local rewrites", runTransform<simplify>};
+                             }>,
+                             nullptr};
+constexpr PassInfo kSimplify{"simplify", "Apply exact local rewrites", runTransform<simplify>,
+                             nullptr};
 constexpr PassInfo kFoldConstants{"fold-constants", "Evaluate what depends on no input",
-                                  runTransform<foldConstants>};
+                                  runTransform<foldConstants>, nullptr};
+constexpr PassInfo kSinkViews{"sink-views", "Move transposes and reshapes until they cancel",
+                              runTransform<sinkViews>};
 constexpr PassInfo kFoldScales{"fold-scales", "Move per-channel factors into weights",
                                runTransform<foldScales>};
+constexpr PassInfo kMergeSiblings{"merge-siblings", "Join the contractions of one input",
+                                  runTransform<mergeSiblings>};
 constexpr PassInfo kPlacePadding{"place-padding", "Move zero padding into or out of convolutions",
                                  runTransform<placePadding>};
-constexpr PassInfo kFuse{"fuse", "Group ops into kernels", runTransform<fuse>};
+constexpr PassInfo kFuseAttention{"fuse-attention", "Make one kernel of each attention",
+                                  runTransform<fuseAttention>};
+constexpr PassInfo kSplitConcats{"split-concats", "Give each piece of a concat its own kernel",
+                                 runTransform<splitConcats>};
+constexpr PassInfo kFuse{"fuse", "Group ops into kernels",
+                         runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                           fuse(graph, isEnabled(kFuseOps, options));
+                         }>,
+                         kFuseOps};
+constexpr PassInfo kFuseOutputs{"fuse-outputs", "Let an epilogue store several results",
+                                runTransform<fuseOutputs>};
+constexpr PassInfo kFuseShuffles{"fuse-shuffles", "Shuffle channels as a convolution stores them",
+                                 runTransform<fuseShuffles>};
+constexpr PassInfo kFuseDepthwise{"fuse-depthwise", "Feed depthwise convolutions through the cache",
+                                  runTransform<fuseDepthwise>};
+constexpr PassInfo kFusePrologues{"fuse-prologues", "Compute a contraction's input in its kernel",
+                                  runTransform<fusePrologues>};
 constexpr PassInfo kAssignLayouts{"assign-layouts", "Choose the layouts between kernels",
-                                  runTransform<assignLayouts>};
+                                  runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                                    std::optional<Layout> forced;
+                                    if (!options.forcedLayout.empty())
+                                      forced = parseLayoutTag(options.forcedLayout);
+                                    assignLayouts(graph, options.target, forced);
+                                  }>,
+                                  nullptr};
 constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one workspace",
-                               runTransform<planMemory>};
+                               runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                                 planMemory(graph, isEnabled(kShareBuffers, options));
+                               }>,
+                               kShareBuffers};
+
+constexpr std::array kPasses{&kLowerFront,    &kAddGradients,  &kFixPorts,      &kSimplify,
+                             &kFoldConstants, &kSinkViews,     &kFoldScales,    &kMergeSiblings,
+                             &kPlacePadding,  &kFuseAttention, &kSplitConcats,  &kFuse,
+                             &kFuseOutputs,   &kFuseShuffles,  &kFuseDepthwise, &kFusePrologues,
+                             &kAssignLayouts, &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -74,9 +121,9 @@ protected:
   void runOnOperation() override {
     bool succeeded = false;
     std::ignore = diagnose(getOperation().getLoc(), [&] {
-      succeeded = info.run(getOperation(),
-                           options ? *options
-                                   : PipelineOptions{cpu::Target::named(cpu), *variables, *layouts})
+      succeeded = info.run(getOperation(), options ? *options
+                                                   : PipelineOptions{cpu::Target::named(cpu),
+                                                                     *variables, *layouts, forced})
                       .succeeded();
     });
     if (!succeeded)
@@ -89,6 +136,7 @@ private:
   Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The target CPU"), llvm::cl::init("native")};
   ListOption<std::string> variables{*this, "of", llvm::cl::desc("What to add gradients of")};
   ListOption<std::string> layouts{*this, "layouts", llvm::cl::desc("The ports' NAME=TAG")};
+  Option<std::string> forced{*this, "force", llvm::cl::desc("The layout between convolutions")};
 };
 
 struct PipelineFlags : mlir::PassPipelineOptions<PipelineFlags> {
@@ -117,7 +165,9 @@ void registerPipeline(const char *name, const char *description, std::vector<Sta
 
 void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &options) {
   auto add = [&](const PassInfo &info) {
-    passes.addPass(std::make_unique<GraphPass>(info, options));
+    if (!info.rewrite || llvm::StringRef(info.rewrite) != info.name ||
+        isEnabled(info.name, options))
+      passes.addPass(std::make_unique<GraphPass>(info, options));
   };
   if (stage == Stage::Lowered)
     add(kLowerFront);
@@ -130,21 +180,36 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     add(kSimplify);
     passes.addPass(mlir::createCSEPass());
     add(kFoldConstants);
-    // This looks for plain constants, and leaves new arithmetic on them.
-    add(kFoldScales);
-    add(kSimplify);
-    add(kFoldConstants);
-    passes.addPass(mlir::createCSEPass());
+    // Each of these looks for plain constants, and leaves new ops on them.
+    for (const PassInfo *info : {&kSinkViews, &kFoldScales, &kMergeSiblings}) {
+      add(*info);
+      add(kSimplify);
+      add(kFoldConstants);
+      passes.addPass(mlir::createCSEPass());
+    }
   }
   if (stage == Stage::Fused) {
     add(kPlacePadding);
+    add(kFuseAttention);
+    add(kSplitConcats);
     add(kFuse);
+    // A map is cheapest in an epilogue, and a convolution with a prologue feeds no other.
+    for (const PassInfo *info : {&kFuseOutputs, &kFuseShuffles, &kFuseDepthwise, &kFusePrologues})
+      add(*info);
     // Only what crosses a kernel's boundary has a layout.
     add(kAssignLayouts);
     // Folding the reorders of constants packs the weights.
     add(kFoldConstants);
     add(kPlanMemory);
   }
+}
+
+std::vector<std::string> rewriteNames() {
+  std::vector<std::string> names;
+  for (const PassInfo *info : kPasses)
+    if (info->rewrite)
+      names.emplace_back(info->rewrite);
+  return names;
 }
 
 void registerDialects(mlir::DialectRegistry &registry) {
@@ -156,9 +221,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
 
 void registerPasses() {
   mlir::registerCSEPass();
-  for (const PassInfo *info :
-       {&kLowerFront, &kAddGradients, &kFixPorts, &kSimplify, &kFoldConstants, &kFoldScales,
-        &kPlacePadding, &kFuse, &kAssignLayouts, &kPlanMemory})
+  for (const PassInfo *info : kPasses)
     mlir::registerPass([info] { return std::make_unique<GraphPass>(*info, std::nullopt); });
   registerPipeline("front-to-weave", "Lower, simplify and fold", {Stage::Lowered, Stage::Weave});
   registerPipeline("weave-to-fused", "Fuse, choose layouts, pack and plan memory", {Stage::Fused});

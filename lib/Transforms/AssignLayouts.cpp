@@ -1,122 +1,229 @@
-// Chooses a layout for each value between kernels, in graph order.
+// Chooses a layout for each value between kernels, for the lowest cost over the whole graph.
 //
-// 1. The model's inputs are row-major, and convolutions write channels-last.
-// 2. Another kernel writes what its readers need: row-major for an output, packed weights, or
-//    channels-last.
-// 3. Otherwise it keeps innermost the axis that it computes or reads along.
-// 4. A reader that still lacks its layout gets a reorder, which folds if it is of a constant.
+// 1. Each value has a few layouts to choose from, and each loop a few innermost variables.
+// 2. The target prices each access, for each pair of those. A read may instead go through a
+//    reorder, at that price. Outputs and weights need one exact layout.
+// 3. `Labeling` makes all choices at once, so they agree across branches and joins.
+// 4. The reorders that were paid for are inserted. Those of constants fold.
+#include "LayoutChoices.h"
 #include "Utilities.h"
+#include "opweave/Dialect/KernelForms.h"
+#include "opweave/Support/Labeling.h"
+
+#include <cmath>
 
 namespace opweave {
 namespace {
 
 using namespace weave;
 
-std::optional<Layout> neededLayout(mlir::OpOperand &use, const LayoutPolicy &policy) {
-  auto fusion = llvm::dyn_cast<FusionOp>(use.getOwner());
-  mlir::Operation *contraction = fusion ? fusion.getContraction() : nullptr;
-  if (!contraction)
-    return std::nullopt;
-  mlir::Value argument = fusion.getBody()->getArgument(use.getOperandNumber());
-  if (argument == contraction->getOperand(1))
-    return policy.weightsLayout(contraction);
-  auto conv = llvm::dyn_cast<ConvOp>(contraction);
-  if (conv && argument == conv.getInput() && policy.needsChannelsLast(conv))
-    return Layout::channelsLast(typeOf(argument).getRank());
-  return std::nullopt;
+/// Among layouts that cost the same, the earlier choice wins.
+constexpr double kTieBreak = 1e-3;
+
+/// Whether `fusion` only gives a new shape to what then leaves the model.
+bool reshapesOutput(FusionOp fusion) {
+  auto reshape = fusion.getRoot().getDefiningOp<ReshapeOp>();
+  return reshape && !reshape.getInput().getDefiningOp() && isOutput(fusion.getResult(0));
 }
 
-/// A matrix product writes whole rows, so it can absorb a transpose that keeps them whole.
-Layout matmulLayout(FusionOp fusion) {
-  if (!fusion->hasOneUse())
-    return {};
-  mlir::OpOperand &use = *fusion->use_begin();
-  mlir::Value argument =
-      llvm::cast<FusionOp>(use.getOwner()).getBody()->getArgument(use.getOperandNumber());
-  auto transpose =
-      argument.hasOneUse() ? llvm::dyn_cast<TransposeOp>(*argument.user_begin()) : nullptr;
-  if (!transpose || transpose.getPermutation().back() != fusion.getType().getRank() - 1)
-    return {};
-  return Layout(transpose.getPermutation().vec());
-}
+class Assigner {
+public:
+  Assigner(mlir::func::FuncOp graph, const TargetPolicy &policy, std::optional<Layout> forced)
+      : graph(graph), policy(policy), forced(std::move(forced)) {}
 
-Layout layoutOfLargestInput(FusionOp fusion) {
-  VariableSource variables;
-  Index index = variables.next(fusion.getType().getShape());
-  std::optional<Read> largest = largestInputRead(fusion.getRoot(), index, variables);
-  if (!largest || typeOf(largest->value).getLayout().isRowMajor())
-    return {};
-  Dim offset = typeOf(largest->value).getOffset(largest->index);
-  std::vector<int64_t> order = identityOrder(std::ssize(index));
-  auto innermost =
-      llvm::find_if(order, [&](int64_t axis) { return offset.strideAlong(index[axis]) == Dim(1); });
-  if (innermost != order.end())
-    std::rotate(innermost, innermost + 1, order.end());
-  return Layout(order);
-}
+  void run() {
+    for (mlir::Value input : graph.getArguments())
+      choices.pin(input, {});
+    for (ConstantOp constant : graph.getOps<ConstantOp>())
+      choices.pin(constant, constant.getType().getLayout());
+    for (FusionOp fusion : graph.getOps<FusionOp>())
+      describe(fusion);
+    for (mlir::OpOperand &output : graph.front().getTerminator()->getOpOperands())
+      exactLayouts[&output] = {};
+    for (auto &[use, layout] : exactLayouts)
+      choices.offer(use->get(), layout);
+    choices.spreadThrough(loops);
+    choose();
+    insertReorders();
+  }
 
-/// Whether `use` takes the value out of the model, at most reshaped.
-bool leavesModel(mlir::OpOperand &use) {
-  auto fusion = llvm::dyn_cast<FusionOp>(use.getOwner());
-  auto reshape = fusion ? fusion.getRoot().getDefiningOp<ReshapeOp>() : nullptr;
-  return !fusion ||
-         (reshape && !reshape.getInput().getDefiningOp() && isOutput(fusion.getResult(0)));
-}
+private:
+  void describe(FusionOp fusion) {
+    if (reshapesOutput(fusion))
+      exactLayouts[&fusion->getOpOperand(0)] = {};
+    else
+      llvm::append_range(loops, loopsOf(fusion));
+    if (mlir::Operation *root = fusion.getRoot().getDefiningOp(); root->hasTrait<Sequential>())
+      choices.pin(fusion.getResult(0), {});
+    if (Attention::endingIn(fusion.getContraction()))
+      return;
+    auto operandFor = [&](mlir::Value value) {
+      auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
+      return argument ? &fusion->getOpOperand(argument.getArgNumber()) : nullptr;
+    };
+    for (mlir::Operation &op : *fusion.getBody()) {
+      if (op.hasTrait<Contraction>())
+        exactLayouts[operandFor(op.getOperand(1))] = policy.weightsLayout(&op);
+      if (!llvm::isa<ConvOp>(op))
+        continue;
+      if (mlir::OpOperand *input = operandFor(op.getOperand(0)))
+        describeImage(input->get());
+      for (mlir::Value result : fusion.getResults())
+        if (typeOf(result).getRank() == typeOf(op.getResult(0)).getRank())
+          describeImage(result);
+    }
+  }
 
-Layout chooseLayout(FusionOp fusion, const LayoutPolicy &policy) {
-  mlir::Operation *contraction = fusion.getContraction();
-  // A convolution writes any other layout element by element, so a reorder after it is quicker.
-  if (llvm::isa_and_present<ConvOp>(contraction))
-    return Layout::channelsLast(fusion.getType().getRank());
-  if (llvm::any_of(fusion->getUses(), leavesModel) ||
-      fusion.getRoot().getDefiningOp()->hasTrait<Sequential>())
-    return {};
-  // Only contractions read packed weights well.
-  for (mlir::OpOperand &use : fusion->getUses())
-    if (std::optional<Layout> needed = neededLayout(use, policy))
-      if (needed->blocks().empty() || fusion->hasOneUse())
-        return *needed;
-  return contraction ? matmulLayout(fusion) : layoutOfLargestInput(fusion);
-}
+  /// What a convolution reads or writes may be blocked, and is what a forced layout applies to.
+  void describeImage(mlir::Value image) {
+    TensorType type = typeOf(image);
+    auto producer = image.getDefiningOp<FusionOp>();
+    if (!producer || producer.getRoot().getDefiningOp()->hasTrait<Sequential>())
+      return;
+    int64_t lanes = policy.lanesOf(type.getElement());
+    if (forced && forced->fitsRank(type.getRank()))
+      choices.pin(image, *forced);
+    choices.offer(image, Layout::channelsLast(type.getRank()));
+    if (estimate(type.getShape()[1]) > lanes)
+      choices.offer(image, Layout(identityOrder(type.getRank()), {{1, lanes}}));
+  }
 
-mlir::Value createReorder(mlir::Operation *reader, mlir::Value value, TensorType type) {
-  mlir::OpBuilder builder(reader);
-  auto fusion = llvm::dyn_cast<FusionOp>(reader);
-  mlir::Operation *cause = fusion ? fusion.getContraction() : nullptr;
-  auto reorder = ReorderOp::create(builder, cause ? cause->getLoc() : value.getLoc(), type, value);
-  if (value.getDefiningOp<ConstantOp>())
-    return reorder;
-  FusionOp kernel = createFusion(builder, reorder.getOperation());
-  reorder.erase();
-  return kernel.getResult(0);
-}
+  double costOf(const KernelLoop &loop, const Dim &innermost, const Access &access,
+                const Layout &layout) {
+    TensorType type = typeOf(access.value).withLayout(layout);
+    const Dim &extent = innermost.asAtom()->lhs;
+    int64_t count = policy.lanesOf(type.getElement());
+    // Whole vectors stand for all, so that a tail does not hide where they lie.
+    Dim vector = Dim::variable("%vector", max(floorDiv(extent, count), 1));
+    Dim lane = Dim::variable("%lane", extent.isConstant() ? min(extent, count) : count);
+    Index index = access.index;
+    for (Dim &position : index)
+      position = position.substitute(innermost, vector * count + lane);
+    Dim offset = type.getOffset(index);
+    if (offset.strideAlong(lane) == Dim(access.interleaving))
+      offset = offset - lane * (access.interleaving - 1);
+    return policy.costOf({loop.kind, type, offset, vector, lane, extent, loop.contraction});
+  }
+
+  struct Route {
+    double cost;
+    /// Set if the read is cheaper through a reorder to this layout.
+    std::optional<Layout> reorder;
+  };
+
+  Route routeOf(const KernelLoop &loop, const Dim &innermost, const Access &access,
+                const Layout &layout) {
+    double direct = costOf(loop, innermost, access, layout);
+    Layout preferred = preferredLayout(loop, innermost, access);
+    bool isForced = forced && access.value.getDefiningOp() && layout == *forced;
+    if (!access.use || loop.kind == Walk::Kind::Map || layout == preferred ||
+        (isForced && std::isfinite(direct)))
+      return {direct};
+    double indirect =
+        policy.costOfReorder(typeOf(access.value)) + costOf(loop, innermost, access, preferred);
+    return direct <= indirect ? Route{direct} : Route{indirect, preferred};
+  }
+
+  size_t nodeOf(mlir::Value value) {
+    auto [entry, isNew] = nodes.try_emplace(value);
+    if (!isNew)
+      return entry->second;
+    Labeling::Costs costs;
+    for (const Layout &layout : choices.of(value)) {
+      costs.push_back(kTieBreak * static_cast<double>(costs.size()));
+      for (mlir::OpOperand &use : value.getUses())
+        if (auto *exact = exactLayouts.find(&use);
+            exact != exactLayouts.end() && !exact->second.storesLike(layout, shapeOf(value)))
+          costs.back() += policy.costOfReorder(typeOf(value));
+    }
+    return entry->second = labeling.addNode(costs);
+  }
+
+  void choose() {
+    std::vector<size_t> loopNodes;
+    for (const KernelLoop &loop : loops) {
+      loopNodes.push_back(labeling.addNode(Labeling::Costs(loop.innermostChoices.size())));
+      for (const Access &access : loop.accesses) {
+        if (loop.innermostChoices.size() == 1 && choices.of(access.value).size() == 1)
+          continue;
+        std::vector<Labeling::Costs> costs;
+        for (const Dim &innermost : loop.innermostChoices) {
+          costs.emplace_back();
+          for (const Layout &layout : choices.of(access.value))
+            costs.back().push_back(routeOf(loop, innermost, access, layout).cost);
+        }
+        labeling.addEdge(loopNodes.back(), nodeOf(access.value), costs);
+      }
+    }
+    for (FusionOp fusion : graph.getOps<FusionOp>())
+      for (mlir::Value result : fusion.getResults())
+        nodeOf(result);
+    std::vector<size_t> labels = labeling.solve();
+    for (auto [value, node] : nodes)
+      value.setType(typeOf(value).withLayout(choices.of(value)[labels[node]]));
+    for (auto [loop, node] : llvm::zip(loops, loopNodes))
+      for (const Access &access : loop.accesses)
+        if (access.use && loop.kind != Walk::Kind::Map)
+          if (Route route = routeOf(loop, loop.innermostChoices[labels[node]], access,
+                                    typeOf(access.value).getLayout());
+              route.reorder)
+            exactLayouts.insert({access.use, *route.reorder});
+  }
+
+  mlir::Value createReorder(mlir::Operation *reader, mlir::Value value, TensorType type) {
+    mlir::OpBuilder builder(reader);
+    auto fusion = llvm::dyn_cast<FusionOp>(reader);
+    mlir::Operation *cause = fusion ? fusion.getContraction() : nullptr;
+    auto reorder =
+        ReorderOp::create(builder, cause ? cause->getLoc() : value.getLoc(), type, value);
+    if (value.getDefiningOp<ConstantOp>())
+      return reorder;
+    FusionOp kernel = createFusion(builder, reorder.getOperation());
+    explainBoundary(kernel, fusion ? "It converts a layout that its reader would be slower in."
+                                   : "It is an output of the model.");
+    reorder.erase();
+    return kernel.getResult(0);
+  }
+
+  void insertReorders() {
+    llvm::DenseMap<std::pair<mlir::Value, mlir::Type>, mlir::Value> reordered;
+    for (mlir::Operation *op : snapshot(graph)) {
+      auto fusion = llvm::dyn_cast<FusionOp>(op);
+      for (mlir::OpOperand &use : op->getOpOperands()) {
+        TensorType type = typeOf(use.get());
+        auto *exact = exactLayouts.find(&use);
+        // An output's type must say row-major, even where another layout stores it alike.
+        if (exact != exactLayouts.end() &&
+            (fusion ? !exact->second.storesLike(type.getLayout(), type.getShape())
+                    : exact->second != type.getLayout())) {
+          type = type.withLayout(exact->second);
+          mlir::Value copy = fusion ? reordered.lookup({use.get(), type}) : nullptr;
+          if (!copy)
+            copy = reordered[{use.get(), type}] = createReorder(op, use.get(), type);
+          use.set(copy);
+        }
+        if (fusion)
+          fusion.getBody()->getArgument(use.getOperandNumber()).setType(type);
+      }
+    }
+  }
+
+  mlir::func::FuncOp graph;
+  const TargetPolicy &policy;
+  std::optional<Layout> forced;
+
+  std::vector<KernelLoop> loops;
+  LayoutChoices choices;
+  llvm::MapVector<mlir::OpOperand *, Layout> exactLayouts;
+  Labeling labeling;
+  llvm::MapVector<mlir::Value, size_t> nodes;
+};
 
 } // namespace
 
-void assignLayouts(mlir::func::FuncOp graph, const LayoutPolicy &policy) {
-  llvm::DenseMap<std::pair<mlir::Value, mlir::Type>, mlir::Value> reordered;
-  for (mlir::Operation *op : snapshot(graph)) {
-    auto fusion = llvm::dyn_cast<FusionOp>(op);
-    if (!fusion && !llvm::isa<mlir::func::ReturnOp>(op))
-      continue;
-    for (mlir::OpOperand &use : op->getOpOperands()) {
-      TensorType type = typeOf(use.get());
-      std::optional<Layout> needed = leavesModel(use) ? Layout() : neededLayout(use, policy);
-      // An output's type must say row-major, even where another layout stores it alike.
-      if (needed && (fusion ? !needed->storesLike(type.getLayout(), type.getShape())
-                            : *needed != type.getLayout())) {
-        type = type.withLayout(*needed);
-        mlir::Value copy = fusion ? reordered.lookup({use.get(), type}) : nullptr;
-        if (!copy)
-          copy = reordered[{use.get(), type}] = createReorder(op, use.get(), type);
-        use.set(copy);
-      }
-      if (fusion)
-        fusion.getBody()->getArgument(use.getOperandNumber()).setType(type);
-    }
-    if (fusion)
-      fusion.getResult(0).setType(fusion.getType().withLayout(chooseLayout(fusion, policy)));
-  }
+void assignLayouts(mlir::func::FuncOp graph, const TargetPolicy &policy,
+                   const std::optional<Layout> &forced) {
+  Assigner(graph, policy, forced).run();
 }
 
 } // namespace opweave

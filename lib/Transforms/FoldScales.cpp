@@ -33,8 +33,7 @@ std::optional<Step> nextStep(mlir::Value value, int64_t axis) {
   if (function != Function::Add && function != Function::Mul &&
       !(isFirst && (function == Function::Sub || function == Function::Div)))
     return std::nullopt;
-  auto broadcast = op.getInputs()[isFirst ? 1 : 0].getDefiningOp<BroadcastOp>();
-  Step step{op, broadcast ? broadcast.getInput() : op.getInputs()[isFirst ? 1 : 0]};
+  Step step{op, beforeBroadcast(op.getInputs()[isFirst ? 1 : 0])};
   const Shape &shape = shapeOf(step.perChannel);
   if (product(shape) != shape[axis])
     return std::nullopt;

@@ -30,6 +30,9 @@ struct Group {
   bool hasAnchor = false;
   /// The root's axes that its reductions keep.
   std::optional<std::set<size_t>> rowAxes;
+  /// The index at which its contraction reads.
+  Index inputIndex;
+  const char *boundary;
 };
 
 struct Use {
@@ -39,6 +42,8 @@ struct Use {
     Repeated,
     /// Must resolve to an address.
     View,
+    /// The same, with even steps along each axis, and the channels still next to each other.
+    LinearView,
     /// Must be in memory as it is.
     Memory
   };
@@ -62,6 +67,17 @@ std::optional<std::set<size_t>> rowAxesOf(const Use &use, const Shape &shape) {
   return axes;
 }
 
+bool isLinearView(mlir::Operation *view, const Use &use) {
+  const Index &variables = use.group->inputIndex;
+  Dim channelStride;
+  for (Read read = movementReads(view, use.index)[0]; const Dim &position : read.index) {
+    if (llvm::any_of(variables, [&](const Dim &each) { return !position.strideAlong(each); }))
+      return false;
+    channelStride = channelStride + *position.strideAlong(variables[1]);
+  }
+  return channelStride == 1 || variables[1] == 0;
+}
+
 /// An order that depends on the group's structure alone, so that equal groups come out equal.
 llvm::SetVector<mlir::Operation *> inOperandOrder(const Group &group) {
   llvm::SetVector<mlir::Operation *> ordered;
@@ -78,9 +94,10 @@ llvm::SetVector<mlir::Operation *> inOperandOrder(const Group &group) {
 
 class Fuser {
 public:
-  explicit Fuser(mlir::func::FuncOp graph) : graph(graph) {}
+  Fuser(mlir::func::FuncOp graph, bool mergesOps) : graph(graph), mergesOps(mergesOps) {}
 
   void run() {
+    eraseUnused(graph);
     giveOutputsTheirOwnOps();
     std::vector<mlir::Operation *> ops = snapshot(graph);
     std::erase_if(ops, [](mlir::Operation *op) { return !llvm::isa<TensorOp>(op); });
@@ -93,6 +110,7 @@ public:
     for (Group &group : groups) {
       mlir::OpBuilder builder(group.ops[0]);
       fusions.push_back(createFusion(builder, inOperandOrder(group).getArrayRef()));
+      explainBoundary(fusions.back(), group.boundary);
     }
     for (auto [group, fusion] : llvm::zip(groups, fusions))
       group.ops[0]->replaceAllUsesWith(fusion);
@@ -146,46 +164,65 @@ private:
     return true;
   }
 
-  /// On success, records in the group what `op` commits it to.
-  bool joins(mlir::Operation *op, const std::vector<Use> &uses) {
-    if (op->hasTrait<Sequential>() || llvm::isa<ReorderOp>(op))
-      return false;
+  /// Why `op` cannot join the groups that use it. If it can, this is null, and the groups have
+  /// recorded what it commits them to.
+  const char *obstacleTo(mlir::Operation *op, const std::vector<Use> &uses) const {
+    mlir::Value result = op->getResult(0);
+    if (isOutput(result))
+      return "It is an output of the model.";
+    if (llvm::any_of(op->getUsers(), llvm::IsaPred<FusionOp>))
+      return "An attention reads it many times.";
+    if (op->hasTrait<Sequential>())
+      return "It is computed in order along an axis.";
+    if (llvm::isa<ReorderOp>(op))
+      return "It is kept in memory, for a concat or to be read out of order.";
     llvm::DenseMap<Group *, size_t> reads;
     Use::Access access = Once;
     for (const Use &use : uses) {
       access = std::max(access, use.access);
       if (++reads[use.group] > kMaxReadsOfOneValue || use.group->ops.size() >= kMaxGroupSize ||
           str(use.index).size() > kMaxIndexText)
-        return false;
+        return "Its reader's kernel would grow too large.";
     }
-    if (op->hasTrait<Movement>() && op->getNumOperands() == 1)
-      return access <= View;
-    if (access >= View)
-      return false;
-    if (op->getNumOperands() == 0)
-      return true;
+    auto followsView = [&](const Use &use) {
+      return use.access <= View || (use.access == LinearView && isLinearView(op, use));
+    };
+    if (isView(op) ? !llvm::all_of(uses, followsView) : access >= View)
+      return "A contraction reads it many times.";
+    if (isView(op) || op->getNumOperands() == 0)
+      return nullptr;
+    if (!mergesOps)
+      return "Fusion is turned off.";
     if (reads.size() > 1)
-      return false;
-    if (op->hasTrait<Movement>())
-      return true;
+      return "Several kernels read it.";
+    return op->hasTrait<Movement>() ? nullptr : obstacleInGroup(op, uses, access);
+  }
 
+  const char *obstacleInGroup(mlir::Operation *op, const std::vector<Use> &uses,
+                              Use::Access access) const {
     const Use &use = uses[0];
     Group &group = *use.group;
     const Shape &shape = shapeOf(op->getResult(0));
     if (epilogues.contains(op)) {
-      if (uses.size() > 1 || use.index != group.index || shape != group.shape || group.hasAnchor ||
-          group.rowAxes)
-        return false;
+      if (group.hasAnchor || group.rowAxes)
+        return group.hasAnchor ? "Its reader's kernel already has a contraction, scan or sort."
+                               : "A reduction follows, which needs whole rows and not tiles.";
+      if (uses.size() > 1 || use.index != group.index || shape != group.shape)
+        return "It is read in another order than its contraction makes it.";
       group.hasAnchor = op->hasTrait<Contraction>();
-      return true;
+      return nullptr;
     }
     if (llvm::isa<ReduceOp>(op) || (access == Repeated && rowValues.contains(op)))
-      return uses.size() == 1 && joinsRows(use, shape);
+      return uses.size() == 1 && joinsRows(use, shape)
+                 ? nullptr
+                 : "It is a reduction over other rows than its reader's.";
     // An op on broadcasts alone would fill far more memory than its operands do.
-    return access == Once || product(shape) == 1 ||
-           llvm::all_of(op->getOperands(), [](mlir::Value operand) {
-             return operand.getDefiningOp<BroadcastOp>() && !typeOf(operand).getElement().isFloat();
-           });
+    bool isCheap =
+        access == Once || product(shape) == 1 ||
+        llvm::all_of(op->getOperands(), [](mlir::Value operand) {
+          return operand.getDefiningOp<BroadcastOp>() && !typeOf(operand).getElement().isFloat();
+        });
+    return isCheap ? nullptr : "Its reader would compute each element several times.";
   }
 
   void place(mlir::Operation *op) {
@@ -193,15 +230,16 @@ private:
     std::vector<Use> uses = std::move(usesOf[result]);
     usesOf.erase(result);
     bool isConstant = llvm::isa<ConstantOp>(op);
-    if ((uses.empty() && !isOutput(result)) || (isConstant && product(shapeOf(result)) != 1))
+    if (result.use_empty() || (isConstant && product(shapeOf(result)) != 1))
       return;
-    if (isOutput(result) || !joins(op, uses)) {
+    if (const char *obstacle = obstacleTo(op, uses)) {
       if (isConstant)
         return;
       Group &group = groups.emplace_back();
       group.shape = shapeOf(result);
       group.index = variables.next(group.shape);
       group.hasAnchor = op->hasTrait<Sequential>();
+      group.boundary = obstacle;
       uses = {{&group, group.index, Once}};
       if (llvm::isa<ReduceOp>(op))
         joinsRows(uses[0], group.shape);
@@ -216,8 +254,9 @@ private:
   void passOn(mlir::Operation *op, const Use &use) {
     if (op->hasTrait<Contraction>()) {
       mlir::Value input = op->getOperand(0);
+      use.group->inputIndex = variables.next(shapeOf(input));
       record(input,
-             {use.group, variables.next(shapeOf(input)), llvm::isa<MatmulOp>(op) ? View : Memory});
+             {use.group, use.group->inputIndex, llvm::isa<MatmulOp>(op) ? View : LinearView});
       record(op->getOperand(1), {use.group, {}, Memory});
     } else if (auto indexed = llvm::dyn_cast<IndexedOp>(op)) {
       // A reduction runs once a row, however often its result is read.
@@ -251,6 +290,7 @@ private:
   }
 
   mlir::func::FuncOp graph;
+  bool mergesOps;
   VariableSource variables;
   std::deque<Group> groups;
   llvm::DenseMap<mlir::Value, std::vector<Use>> usesOf;
@@ -262,6 +302,6 @@ private:
 
 } // namespace
 
-void fuse(mlir::func::FuncOp graph) { Fuser(graph).run(); }
+void fuse(mlir::func::FuncOp graph, bool mergesOps) { Fuser(graph, mergesOps).run(); }
 
 } // namespace opweave

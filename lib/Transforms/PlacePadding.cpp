@@ -1,5 +1,5 @@
-// Puts a convolution's zero padding where the target handles it best: inside the kernel if that
-// reads channels-last, and otherwise in a pad before it.
+// Puts a convolution's zero padding where the target handles it best: inside the kernel, or in a
+// pad before it.
 #include "Utilities.h"
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Operators/Library.h"
@@ -43,10 +43,10 @@ void extractPad(ConvOp conv) {
 
 } // namespace
 
-void placePadding(mlir::func::FuncOp graph, const LayoutPolicy &policy) {
+void placePadding(mlir::func::FuncOp graph, const TargetPolicy &policy) {
   for (ConvOp conv : graph.getOps<ConvOp>()) {
     absorbPad(conv);
-    if (conv.isPadded() && !policy.needsChannelsLast(conv))
+    if (conv.isPadded() && !policy.padsInKernel(conv))
       extractPad(conv);
   }
   eraseUnused(graph);

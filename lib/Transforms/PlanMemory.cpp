@@ -1,11 +1,12 @@
 // Gives each intermediate result an offset in one workspace.
 //
-// 0. A kernel that would only copy its input byte for byte becomes an alias of it.
-// 1. A buffer lives from its kernel to its last reader. Two that live at once must not overlap.
+// 0. Kernels that need not run become aliases, so several values may share a buffer.
+// 1. A buffer lives from its first writer to its last reader. Two that live at once must not
+// overlap.
 // 2. Largest first, each takes the lowest gap that it fits, with symbols at typical sizes.
 // 3. That fixes which lies above which, so offsets hold at all sizes: each buffer starts where the
 //    highest of those beneath it ends.
-#include "Utilities.h"
+#include "SharedBuffers.h"
 #include "opweave/Support/Error.h"
 
 #include <deque>
@@ -16,7 +17,7 @@ namespace {
 using namespace weave;
 
 struct Buffer {
-  FusionOp producer;
+  mlir::Value owner;
   int64_t position, lastReader;
   Dim bytes;
   int64_t typicalBytes;
@@ -25,51 +26,43 @@ struct Buffer {
   std::optional<Dim> end;
 };
 
-bool copiesUnchanged(FusionOp fusion) {
-  Index index = VariableSource().next(fusion.getType().getShape());
-  Read read = resolveView(fusion.getRoot(), index);
-  return llvm::isa<mlir::BlockArgument>(read.value) &&
-         typeOf(read.value).getByteCount() == fusion.getType().getByteCount() &&
-         typeOf(read.value).getOffset(read.index) == fusion.getType().getOffset(index);
-}
-
-/// Returns the results that lie in the model's outputs.
-llvm::DenseSet<mlir::Value> markAliases(mlir::func::FuncOp graph) {
+/// In the order in which they are first written.
+void findBuffers(mlir::func::FuncOp graph, const SharedBuffers &shared,
+                 std::deque<Buffer> &buffers) {
+  llvm::MapVector<mlir::Value, std::pair<int64_t, int64_t>> lives;
+  for (auto [position, fusion] : llvm::enumerate(graph.getOps<FusionOp>()))
+    for (mlir::ValueRange values :
+         {mlir::ValueRange(fusion.getInputs()), mlir::ValueRange(fusion.getResults())})
+      for (mlir::Value value : values)
+        lives.try_emplace(shared.placeOf(value).owner, position, 0).first->second.second =
+            static_cast<int64_t>(position);
   llvm::DenseSet<mlir::Value> outputs;
-  for (FusionOp fusion : graph.getOps<FusionOp>()) {
-    if (copiesUnchanged(fusion)) {
-      // Each output has memory of its own, which only a kernel can fill.
-      mlir::Value storage = storageOf(fusion.getInputs()[0]);
-      fusion.setAlias(!isOutput(fusion.getResult(0)) ||
-                      (storage.getDefiningOp<FusionOp>() && !outputs.contains(storage)));
-    }
-    if (isOutput(fusion.getResult(0)))
-      outputs.insert(storageOf(fusion.getResult(0)));
-  }
-  return outputs;
-}
-
-void findBuffers(mlir::func::FuncOp graph, std::deque<Buffer> &buffers) {
-  llvm::DenseSet<mlir::Value> outputs = markAliases(graph);
-  llvm::DenseMap<mlir::Operation *, int64_t> positions;
-  llvm::DenseMap<mlir::Value, int64_t> lastReaders;
-  for (mlir::Operation &op : graph.front()) {
-    int64_t position = positions.try_emplace(&op, positions.size()).first->second;
-    for (mlir::Value value : op.getOperands())
-      lastReaders[storageOf(value)] = position;
-  }
+  for (mlir::Value output : graph.front().getTerminator()->getOperands())
+    outputs.insert(shared.placeOf(output).owner);
   std::vector<Buffer *> live;
-  for (FusionOp fusion : graph.getOps<FusionOp>()) {
-    if (fusion.getAlias() || outputs.contains(fusion.getResult(0)))
+  for (auto [owner, life] : lives) {
+    if (!owner.getDefiningOp<FusionOp>() || outputs.contains(owner))
       continue;
-    int64_t lastReader = std::max(lastReaders[fusion.getResult(0)], positions[fusion]);
-    Dim bytes = ceilDiv(fusion.getType().getByteCount(), kBufferAlignment) * kBufferAlignment;
-    std::erase_if(live, [&](Buffer *other) { return other->lastReader < positions[fusion]; });
-    buffers.push_back({fusion, positions[fusion], lastReader, bytes,
-                       std::max<int64_t>(estimate(bytes), 1), live});
+    Dim bytes = ceilDiv(typeOf(owner).getByteCount(), kBufferAlignment) * kBufferAlignment;
+    std::erase_if(live, [&](Buffer *other) { return other->lastReader < life.first; });
+    buffers.push_back(
+        {owner, life.first, life.second, bytes, std::max<int64_t>(estimate(bytes), 1), live});
     for (Buffer *other : live)
       other->conflicts.push_back(&buffers.back());
     live.push_back(&buffers.back());
+  }
+}
+
+void recordOffsets(mlir::func::FuncOp graph, const SharedBuffers &shared,
+                   const llvm::DenseMap<mlir::Value, Dim> &starts) {
+  for (FusionOp fusion : graph.getOps<FusionOp>()) {
+    Shape offsets;
+    for (mlir::Value result : fusion.getResults()) {
+      auto [owner, bytes] = shared.placeOf(result);
+      offsets.push_back(starts.contains(owner) ? starts.at(owner) + bytes : -1);
+    }
+    if (offsets != Shape(offsets.size(), -1))
+      fusion.setOffsets(offsets);
   }
 }
 
@@ -84,9 +77,12 @@ int64_t lowestGap(Buffer &buffer) {
 
 } // namespace
 
-void planMemory(mlir::func::FuncOp graph) {
+void planMemory(mlir::func::FuncOp graph, bool sharesBuffers) {
+  SharedBuffers shared;
+  if (sharesBuffers)
+    shared.findAliases(graph);
   std::deque<Buffer> buffers;
-  findBuffers(graph, buffers);
+  findBuffers(graph, shared, buffers);
   auto order = llvm::to_vector(llvm::make_pointer_range(buffers));
   std::ranges::sort(order, {}, [](Buffer *b) { return std::pair(-b->typicalBytes, b->position); });
   for (Buffer *buffer : order)
@@ -106,14 +102,16 @@ void planMemory(mlir::func::FuncOp graph) {
   };
   std::ranges::sort(order, {}, [](Buffer *b) { return std::pair(b->typicalOffset, b->position); });
   Dim workspace;
+  llvm::DenseMap<mlir::Value, Dim> starts;
   for (Buffer *buffer : order) {
     Dim offset;
     for (const Buffer *other : buffer->conflicts)
       offset = higher(offset, other->end.value_or(0));
-    buffer->producer.setOffsets(Shape{offset});
+    starts[buffer->owner] = offset;
     buffer->end = offset + buffer->bytes;
     workspace = higher(workspace, offset + buffer->bytes);
   }
+  recordOffsets(graph, shared, starts);
   graph->setAttr(kWorkspaceBytes, DimAttr::get(graph.getContext(), workspace));
 }
 

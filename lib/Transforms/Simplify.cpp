@@ -10,13 +10,37 @@ namespace {
 using namespace weave;
 using ops::Tensor;
 
-mlir::Value simplified(mlir::Value value);
+/// view(broadcast(x)) -> broadcast(view(x)), if the view keeps repeated axes apart from the others
+std::optional<Tensor> viewBeforeBroadcast(mlir::Operation *view, ops::Graph &graph) {
+  auto broadcast = view->getOperand(0).getDefiningOp<BroadcastOp>();
+  if (!broadcast)
+    return std::nullopt;
+  Tensor x(graph, broadcast.getInput());
+  TensorType type = typeOf(view->getResult(0));
+  if (auto transpose = llvm::dyn_cast<TransposeOp>(view)) {
+    x = ops::transpose(x, transpose.getPermutation());
+  } else {
+    Shape small = type.getShape();
+    Index index = VariableSource().next(small);
+    Index source = movementReads(broadcast, movementReads(view, index)[0].index)[0].index;
+    for (auto [size, position] : llvm::zip(small, index))
+      if (!linearize(source, x.shape()).uses(position))
+        size = 1;
+    if (product(small) != product(x.shape()))
+      return std::nullopt;
+    x = ops::reshape(x, small);
+  }
+  mlir::Value moved = x.value() == broadcast.getInput() ? x.value() : simplified(x.value());
+  return graph.create<BroadcastOp>(type, moved);
+}
 
 /// reshape(reshape(x)) -> reshape(x)
 mlir::Value rewrite(ReshapeOp op, ops::Graph &graph) {
   if (auto inner = op.getInput().getDefiningOp<ReshapeOp>())
     return simplified(graph.create<ReshapeOp>(op.getType(), inner.getInput()).value());
-  return op.getInput().getType() == op.getType() ? op.getInput() : op.getResult();
+  if (op.getInput().getType() == op.getType())
+    return op.getInput();
+  return viewBeforeBroadcast(op, graph).value_or(Tensor(graph, op)).value();
 }
 
 /// transpose(transpose(x)) -> transpose(x)
@@ -25,7 +49,9 @@ mlir::Value rewrite(TransposeOp op, ops::Graph &graph) {
     ops::Axes order = permute(inner.getPermutation().vec(), op.getPermutation());
     return simplified(ops::transpose({graph, inner.getInput()}, order).value());
   }
-  return llvm::is_sorted(op.getPermutation()) ? op.getInput() : op.getResult();
+  if (llvm::is_sorted(op.getPermutation()))
+    return op.getInput();
+  return viewBeforeBroadcast(op, graph).value_or(Tensor(graph, op)).value();
 }
 
 /// broadcast(broadcast(x)) -> broadcast(x)
@@ -41,6 +67,33 @@ mlir::Value rewrite(SliceOp op, ops::Graph &) {
                   op.getStarts() == Shape(op.getStarts().size()) &&
                   llvm::all_of(op.getSteps(), [](int64_t step) { return step == 1; });
   return takesAll ? op.getInput() : op.getResult();
+}
+
+/// concat(slice(x), the next slice of x) -> slice(x)
+mlir::Value rewrite(ConcatOp op, ops::Graph &graph) {
+  auto axis = static_cast<int64_t>(op.getAxis());
+  std::vector<Tensor> pieces;
+  for (mlir::Value input : op.getInputs()) {
+    auto slice = input.getDefiningOp<SliceOp>();
+    auto previous = pieces.empty() ? nullptr : pieces.back().value().getDefiningOp<SliceOp>();
+    pieces.emplace_back(graph, input);
+    if (!slice || !previous || slice.getInput() != previous.getInput() ||
+        slice.getSteps() != previous.getSteps())
+      continue;
+    Shape next = previous.getStarts(), shape = previous.getType().getShape();
+    next[axis] = next[axis] + shape[axis] * slice.getSteps()[axis];
+    if (next != slice.getStarts())
+      continue;
+    shape[axis] = shape[axis] + pieces.back().size(axis);
+    pieces.pop_back();
+    pieces.back() = graph.create<SliceOp>(op.getType().withShape(shape), slice.getInput(),
+                                          previous.getStarts(), slice.getSteps());
+    pieces.back() = {graph, simplified(pieces.back().value())};
+  }
+  if (pieces.size() == 1)
+    return pieces[0].value();
+  return pieces.size() == op.getInputs().size() ? op.getResult()
+                                                : ops::concat(pieces, axis).value();
 }
 
 /// A pad of nothing -> x
@@ -84,6 +137,8 @@ bool isTriviallyZero(mlir::Operation *op) {
   return product(shapeOf(op->getResult(0))) == 0 && !llvm::isa<ConstantOp>(op);
 }
 
+} // namespace
+
 mlir::Value simplified(mlir::Value value) {
   mlir::Operation *op = value.getDefiningOp();
   mlir::OpBuilder builder(op->getBlock(), std::next(op->getIterator()));
@@ -91,12 +146,10 @@ mlir::Value simplified(mlir::Value value) {
   if (isTriviallyZero(op))
     return ops::broadcastTo(Tensor(graph, value).like(0), shapeOf(value)).value();
   return llvm::TypeSwitch<mlir::Operation *, mlir::Value>(op)
-      .Case<ReshapeOp, TransposeOp, BroadcastOp, SliceOp, PadOp, ElementwiseOp>(
+      .Case<ReshapeOp, TransposeOp, BroadcastOp, SliceOp, ConcatOp, PadOp, ElementwiseOp>(
           [&](auto typed) { return rewrite(typed, graph); })
       .Default(value);
 }
-
-} // namespace
 
 void simplify(mlir::func::FuncOp graph) {
   llvm::DenseSet<mlir::Attribute> required;

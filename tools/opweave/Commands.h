@@ -9,8 +9,8 @@ namespace opweave::cli {
 struct Options {
   std::string model;
 
-  std::string target = "cpu", cpu = "native";
-  std::vector<std::string> shapes, dims, definitions, gradients, layouts;
+  std::string target = "cpu", cpu = "native", forcedLayout;
+  std::vector<std::string> shapes, dims, definitions, gradients, layouts, disabled;
   std::string output, emit;
 
   std::string inputArchive, outputArchive, outputFolder = ".";

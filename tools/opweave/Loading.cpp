@@ -39,11 +39,11 @@ std::unique_ptr<Compilation> openModel(const Options &options) {
   if (isArtifact(options.model))
     fail("{}: this needs the model, and not a compiled artifact", options.model);
   return std::make_unique<Compilation>(
-      options.model,
-      CompileOptions{
-          {parseFixedSizes(options), !options.outputArchive.empty() && options.gradients.empty()},
-          {cpu::Target::named(options.cpu), options.gradients, options.layouts},
-          options.definitions});
+      options.model, CompileOptions{{parseFixedSizes(options),
+                                     !options.outputArchive.empty() && options.gradients.empty()},
+                                    {cpu::Target::named(options.cpu), options.gradients,
+                                     options.layouts, options.forcedLayout, options.disabled},
+                                    options.definitions});
 }
 
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
@@ -58,8 +58,10 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
 }
 
 void refuseCompileOptions(const Options &options) {
-  if (options.cpu != "native" || !options.gradients.empty() || !options.layouts.empty())
-    fail("{}: an artifact is already compiled, so --cpu, --gradients and --layout do not apply",
+  if (options.cpu != "native" || !options.gradients.empty() || !options.layouts.empty() ||
+      !options.forcedLayout.empty() || !options.disabled.empty())
+    fail("{}: an artifact is already compiled, so --cpu, --gradients, --layout, --force-layout and "
+         "--disable do not apply",
          options.model);
 }
 

@@ -1,4 +1,5 @@
 #include "Commands.h"
+#include "opweave/Compiler/Pipeline.h"
 
 #include <CLI/CLI.hpp>
 
@@ -120,6 +121,13 @@ private:
     addRepeatable(sub, "--dim", options.dims, "NAME=SIZE", "Fix a named size");
     addRepeatable(sub, "--layout", options.layouts, "NAME=TAG[:TYPE[:nearest|down]]",
                   "Store an input or output in a layout such as nhwc");
+    sub.add_option("--force-layout", options.forcedLayout,
+                   "The layout between convolutions (default: each by its cost)")
+        ->type_name("TAG");
+    sub.add_option("--disable", options.disabled, "Turn off these rewrites")
+        ->check(CLI::IsMember(opweave::rewriteNames()))
+        ->delimiter(',')
+        ->allow_extra_args(false);
     addDefinitions(sub);
     sub.add_option("--gradients", options.gradients,
                    "Add the gradients of these inputs and weights")

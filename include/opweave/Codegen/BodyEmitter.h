@@ -9,31 +9,43 @@ namespace opweave::codegen {
 /// contraction, and ask this for the rest.
 class BodyEmitter {
 public:
-  /// `buffers` has one for each input, and then the result's.
+  /// `buffers` has one for each input, and then for each result.
   BodyEmitter(KernelBuilder &builder, weave::FusionOp fusion, std::vector<mlir::Value> buffers)
       : b(builder), fusion(fusion), buffers(std::move(buffers)) {}
 
   mlir::Value valueAt(mlir::Value tensor, const Index &index, const Lanes &lanes);
+  /// The same, but never found in memory where a skeleton keeps it.
+  mlir::Value compute(mlir::Value tensor, const Index &index, const Lanes &lanes);
   /// Zero where the conditions fail.
   mlir::Value valueOrZero(const weave::Read &read, const Lanes &lanes);
 
   /// Supplies the result of a reduction or contraction, for the index that is computed next.
   void provide(mlir::Value tensor, mlir::Value value) { provided[tensor] = value; }
-  void storeResult(const Index &index, const Lanes &lanes) {
-    storeInResult(fusion.getRoot(), index, lanes);
-  }
+  /// Stores all that the fusion makes for this index of its contraction, or else of its result.
+  void storeResults(const Index &index, const Lanes &lanes);
   /// The result's buffer can hold another tensor of its type until the result replaces that.
   void storeInResult(mlir::Value tensor, const Index &index, const Lanes &lanes);
   /// From now on, `tensor` is loaded from there.
-  void findInResult(mlir::Value tensor) { keptInResult = tensor; }
+  void findInResult(mlir::Value tensor);
+  /// The same for other memory. One tensor at a time can be kept in either.
+  void findIn(mlir::Value tensor, mlir::Value buffer, std::function<Dim(const Index &)> offsetOf) {
+    kept = {tensor, buffer, std::move(offsetOf)};
+  }
 
+  struct Address {
+    mlir::Value buffer;
+    Dim offset;
+  };
+  /// For the kept tensor, an argument, or a view of one.
+  Address addressOf(mlir::Value tensor, const Index &index) const;
   mlir::Value bufferOf(mlir::Value argument) const {
     return buffers[llvm::cast<mlir::BlockArgument>(argument).getArgNumber()];
   }
-  mlir::Value resultBuffer() const { return buffers.back(); }
+  mlir::Value resultBuffer(unsigned result = 0) const {
+    return buffers[fusion->getNumOperands() + result];
+  }
 
 private:
-  mlir::Value compute(mlir::Value tensor, const Index &index, const Lanes &lanes);
   mlir::Value firstValid(std::span<const weave::Read> reads, const Lanes &lanes);
   mlir::Value gather(weave::GatherOp op, const Index &index, const Lanes &lanes);
   mlir::Value anyLane(mlir::Value mask);
@@ -42,7 +54,10 @@ private:
   weave::FusionOp fusion;
   std::vector<mlir::Value> buffers;
   llvm::DenseMap<mlir::Value, mlir::Value> provided;
-  mlir::Value keptInResult;
+  struct {
+    mlir::Value tensor, buffer;
+    std::function<Dim(const Index &)> offsetOf;
+  } kept;
 };
 
 } // namespace opweave::codegen

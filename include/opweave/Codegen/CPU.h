@@ -1,21 +1,26 @@
 #pragma once
 
-#include "opweave/Transforms/LayoutPolicy.h"
+#include "opweave/Transforms/TargetPolicy.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace opweave::cpu {
 
 /// What the cost models know about a CPU.
-struct Target final : LayoutPolicy {
+struct Target final : TargetPolicy {
   /// `name` is LLVM's, such as "haswell", or "native" for this machine.
   static Target named(const std::string &name);
 
-  Layout weightsLayout(mlir::Operation *contraction) const override;
-  bool needsChannelsLast(weave::ConvOp conv) const override;
-
   /// Narrow types take as many lanes as float32, so that one loop serves all types in a kernel.
-  int64_t lanesOf(ElementType type) const { return vectorBytes / std::max<int64_t>(type.bytes, 4); }
+  int64_t lanesOf(ElementType type) const override {
+    return vectorBytes / std::max<int64_t>(type.bytes, 4);
+  }
+  Layout weightsLayout(mlir::Operation *contraction) const override;
+  double costOf(const Walk &walk) const override;
+  double costOfReorder(weave::TensorType type) const override;
+  bool padsInKernel(weave::ConvOp conv) const override;
+  bool paysToStage(weave::FusionOp producer, weave::FusionOp reader) const override;
+  bool paysToTile(const weave::Attention &attention) const override;
 
   std::string name, triple;
   /// The only extensions that the code may use. The runtime checks each.

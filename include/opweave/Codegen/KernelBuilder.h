@@ -9,6 +9,9 @@
 
 namespace opweave::codegen {
 
+/// Up to this stride between lanes, a load takes whole vectors and shuffles them.
+inline constexpr int64_t kMaxShuffledStride = 4;
+
 /// The lanes of a vector. An index that uses `lane` stands for one element in each lane.
 struct Lanes {
   int64_t count = 1;
@@ -64,6 +67,11 @@ public:
   /// Runs `body` for vectors [begin, end) of those that cover `extent`, with the lanes' positions.
   void vectorLoop(const Dim &extent, int64_t width, const Dim &begin, const Dim &end,
                   llvm::function_ref<void(const Dim &, const Lanes &)> body);
+  /// The same for all of a fixed extent of at least one vector. The first vector may have code of
+  /// its own. The last does, and moves back to end with the others: it needs no mask, but repeats
+  /// some positions.
+  void peeledLoop(int64_t extent, int64_t width, bool peelsFirst,
+                  llvm::function_ref<void(const Dim &, const Lanes &)> body);
   /// Emits no branch if the conditions are decided at compile time.
   void when(std::vector<Dim> conditions, llvm::function_ref<void()> then,
             llvm::function_ref<void()> otherwise = nullptr);
@@ -78,6 +86,9 @@ public:
   mlir::Value load(mlir::Value buffer, ElementType element, const Dim &offset, const Lanes &lanes);
   void store(mlir::Value value, mlir::Value buffer, ElementType element, const Dim &offset,
              const Lanes &lanes);
+  /// Stores `second` right after `first`, in each lane.
+  void storePair(mlir::Value first, mlir::Value second, mlir::Value buffer, ElementType element,
+                 const Dim &offset, const Lanes &lanes);
 
   /// Makes the run fail if `condition`, a scalar, is true.
   virtual void reportFault(mlir::Value condition) = 0;

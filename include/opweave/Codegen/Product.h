@@ -12,7 +12,6 @@ public:
   explicit Product(mlir::Operation *contraction);
 
   Index resultIndex(const Dim &batch, const Dim &row, const Dim &column) const;
-  /// A read of a block argument, when the contraction is in a fusion.
   weave::Read inputRead(const Dim &batch, const Dim &row, const Index &tap, const Dim &k) const;
   Index weightsIndex(const Dim &batch, const Dim &column, const Index &tap, const Dim &k) const;
   Dim flops() const { return 2 * batches * rows * columns * product(taps) * depth; }

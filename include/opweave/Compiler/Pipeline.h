@@ -24,7 +24,14 @@ struct PipelineOptions {
   std::vector<std::string> gradients;
   /// The formats of inputs and outputs, as `--layout` takes them.
   std::vector<std::string> layouts;
+  /// The tag of the layout between convolutions. If empty, each is chosen by its cost.
+  std::string forcedLayout;
+  /// Some of `rewriteNames`.
+  std::vector<std::string> disabled;
 };
+
+/// The rewrites that can be turned off, in the order in which they run.
+std::vector<std::string> rewriteNames();
 
 /// Adds the passes that lead to `stage` from the one before it. `passes` runs on a function.
 void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &options);

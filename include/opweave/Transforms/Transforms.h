@@ -1,6 +1,6 @@
 #pragma once
 
-#include "opweave/Transforms/LayoutPolicy.h"
+#include "opweave/Transforms/TargetPolicy.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -10,6 +10,8 @@ namespace opweave {
 
 /// The size of the workspace, which `planMemory` sets on the graph.
 inline constexpr llvm::StringLiteral kWorkspaceBytes = "weave.workspace_bytes";
+/// A sentence on a fusion, which says why its result goes to memory.
+inline constexpr llvm::StringLiteral kBoundary = "weave.boundary";
 inline constexpr int64_t kBufferAlignment = 64;
 
 /// Emits an error for each node that it cannot lower, and then returns failure.
@@ -20,9 +22,20 @@ void fixPorts(mlir::func::FuncOp graph, std::span<const std::string> layouts);
 void simplify(mlir::func::FuncOp graph);
 void foldConstants(mlir::func::FuncOp graph);
 void foldScales(mlir::func::FuncOp graph);
-void placePadding(mlir::func::FuncOp graph, const LayoutPolicy &policy);
-void fuse(mlir::func::FuncOp graph);
-void assignLayouts(mlir::func::FuncOp graph, const LayoutPolicy &policy);
-void planMemory(mlir::func::FuncOp graph);
+void sinkViews(mlir::func::FuncOp graph);
+void mergeSiblings(mlir::func::FuncOp graph);
+void placePadding(mlir::func::FuncOp graph, const TargetPolicy &policy);
+void fuseAttention(mlir::func::FuncOp graph, const TargetPolicy &policy);
+void splitConcats(mlir::func::FuncOp graph);
+/// Without `mergesOps`, each op that is more than a view has a kernel of its own.
+void fuse(mlir::func::FuncOp graph, bool mergesOps);
+void fuseOutputs(mlir::func::FuncOp graph);
+void fuseShuffles(mlir::func::FuncOp graph);
+void fuseDepthwise(mlir::func::FuncOp graph, const TargetPolicy &policy);
+void fusePrologues(mlir::func::FuncOp graph, const TargetPolicy &policy);
+/// `forced` applies to the tensors of its rank that convolutions read and write.
+void assignLayouts(mlir::func::FuncOp graph, const TargetPolicy &policy,
+                   const std::optional<Layout> &forced);
+void planMemory(mlir::func::FuncOp graph, bool sharesBuffers);
 
 } // namespace opweave

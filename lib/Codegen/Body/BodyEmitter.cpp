@@ -2,6 +2,7 @@
 
 #include "opweave/Codegen/Arithmetic.h"
 #include "opweave/Dialect/Constants.h"
+#include "opweave/Dialect/KernelForms.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::codegen {
@@ -10,20 +11,36 @@ using namespace weave;
 using mlir::Value;
 
 Value BodyEmitter::valueAt(Value tensor, const Index &index, const Lanes &lanes) {
-  if (Value value = provided.lookup(tensor))
-    return value;
+  if (provided.contains(tensor) && tensor != kept.tensor)
+    return provided.at(tensor);
   bool isUniform = llvm::none_of(index, [&](const Dim &position) { return b.varies(position); });
   Lanes needed = isUniform ? Lanes() : lanes;
   std::string key = fmt::format("{} {} {}", tensor.getAsOpaquePointer(),
                                 needed.mask.getAsOpaquePointer(), str(index));
-  return b.cached(key, [&] { return compute(tensor, index, needed); });
+  return b.cached(key, [&] {
+    if (tensor != kept.tensor)
+      return compute(tensor, index, needed);
+    return b.load(kept.buffer, typeOf(tensor).getElement(), kept.offsetOf(index), needed);
+  });
+}
+
+BodyEmitter::Address BodyEmitter::addressOf(Value tensor, const Index &index) const {
+  if (tensor == kept.tensor)
+    return {kept.buffer, kept.offsetOf(index)};
+  Read read = resolveView(tensor, index);
+  return {bufferOf(read.value), typeOf(read.value).getOffset(read.index)};
+}
+
+void BodyEmitter::findInResult(Value tensor) {
+  findIn(tensor, resultBuffer(),
+         [type = fusion.getType()](const Index &index) { return type.getOffset(index); });
 }
 
 Value BodyEmitter::compute(Value tensor, const Index &index, const Lanes &lanes) {
   TensorType type = typeOf(tensor);
   mlir::Operation *op = tensor.getDefiningOp();
-  if (tensor == keptInResult)
-    return b.load(buffers.back(), type.getElement(), fusion.getType().getOffset(index), lanes);
+  if (Value value = provided.lookup(tensor))
+    return value;
   if (!op)
     return b.load(bufferOf(tensor), type.getElement(), type.getOffset(index), lanes);
   if (op->hasTrait<Movement>())
@@ -128,8 +145,24 @@ Value BodyEmitter::gather(GatherOp op, const Index &index, const Lanes &lanes) {
 
 void BodyEmitter::storeInResult(Value tensor, const Index &index, const Lanes &lanes) {
   TensorType type = fusion.getType();
-  b.store(valueAt(tensor, index, lanes), buffers.back(), type.getElement(), type.getOffset(index),
+  b.store(valueAt(tensor, index, lanes), resultBuffer(), type.getElement(), type.getOffset(index),
           lanes);
+}
+
+void BodyEmitter::storeResults(const Index &index, const Lanes &lanes) {
+  std::vector<Store> stores = storesAt(fusion, index);
+  for (auto store = stores.begin(); store != stores.end(); ++store) {
+    TensorType type = typeOf(fusion.getResult(store->result));
+    Value value = valueAt(store->value, index, lanes), buffer = resultBuffer(store->result);
+    Dim offset = type.getOffset(store->index);
+    auto next = store + 1;
+    if (next != stores.end() && next->result == store->result &&
+        type.getOffset(next->index) == offset + 1)
+      b.storePair(value, valueAt((++store)->value, index, lanes), buffer, type.getElement(), offset,
+                  lanes);
+    else
+      b.store(value, buffer, type.getElement(), offset, lanes);
+  }
 }
 
 } // namespace opweave::codegen

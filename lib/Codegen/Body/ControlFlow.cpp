@@ -60,6 +60,19 @@ void KernelBuilder::vectorLoop(const Dim &extent, int64_t width, const Dim &begi
   });
 }
 
+void KernelBuilder::peeledLoop(int64_t extent, int64_t width, bool peelsFirst,
+                               llvm::function_ref<void(const Dim &, const Lanes &)> body) {
+  auto emitAt = [&](const Dim &start) {
+    Lanes all = lanes(width, width);
+    body(start + all.lane, all);
+  };
+  int64_t beforeLast = (extent - 1) / width, peeled = peelsFirst && beforeLast > 0;
+  if (peeled)
+    emitAt(0);
+  loop(beforeLast - peeled, [&](const Dim &i) { emitAt((i + peeled) * width); });
+  emitAt(extent - width);
+}
+
 void KernelBuilder::when(std::vector<Dim> conditions, llvm::function_ref<void()> then,
                          llvm::function_ref<void()> otherwise) {
   if (llvm::any_of(conditions, [](const Dim &condition) { return isNonNegative(-1 - condition); }))

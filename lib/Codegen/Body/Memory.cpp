@@ -33,7 +33,10 @@ Value KernelBuilder::load(Value buffer, ElementType element, const Dim &offset,
       scalars.push_back(load(buffer, element, linear->first + linear->stride * i, {}));
     return vector::FromElementsOp::create(*this, type, scalars);
   };
-  if (linear && (linear->stride == -1 || linear->stride == 2))
+  if (linear && linear->stride.isConstant() &&
+      (linear->stride == -1 ||
+       (linear->stride.constant() > 1 &&
+        linear->stride.constant() <= std::min(kMaxShuffledStride, lanes.count))))
     return loadAndShuffle(type, buffer, *linear, lanes);
   if (!linear || linear->stride.isConstant())
     return linear && linear->stride == 1 ? contiguous() : laneByLane();
@@ -42,29 +45,43 @@ Value KernelBuilder::load(Value buffer, ElementType element, const Dim &offset,
   return choose(holds(isUnit), type, contiguous, laneByLane);
 }
 
-// Two whole vectors, one at each end of the lanes' span, hold every lane and nothing outside it.
+// Whole vectors, the last of them moved back, cover the lanes' span and nothing outside it.
 Value KernelBuilder::loadAndShuffle(mlir::Type type, Value buffer, const Linear &linear,
                                     const Lanes &lanes) {
   int64_t count = lanes.count, stride = linear.stride.constant();
-  int64_t lowest = std::min<int64_t>(stride, 0) * (count - 1),
-          second = (std::abs(stride) - 1) * (count - 1);
-  std::vector<int64_t> sources;
-  std::array<std::vector<int64_t>, 2> maskLanes;
-  maskLanes.fill(std::vector<int64_t>(count, count));
-  for (int64_t lane = 0; lane < count; ++lane) {
-    int64_t at = lane * stride - lowest;
-    sources.push_back(at < count ? at : count + at - second);
-    maskLanes[sources.back() / count][sources.back() % count] = lane;
+  int64_t lowest = std::min<int64_t>(stride, 0) * (count - 1);
+  Value result;
+  for (int64_t part = 0; part < std::abs(stride); ++part) {
+    int64_t start = std::min(part * count, (std::abs(stride) - 1) * (count - 1));
+    std::vector<int64_t> sources, maskLanes(count, count);
+    for (int64_t lane = 0; lane < count; ++lane) {
+      int64_t at = lane * stride - lowest;
+      sources.push_back(at / count == part ? count + at - start : lane);
+      if (at / count == part)
+        maskLanes[at - start] = lane;
+    }
+    Value mask = lanes.mask
+                     ? vector::ShuffleOp::create(*this, lanes.mask,
+                                                 splat(integer(getI1Type(), 0), count), maskLanes)
+                     : Value();
+    Value loaded = loadContiguous(type, buffer, linear.first + lowest + start, mask);
+    result = vector::ShuffleOp::create(*this, result ? result : loaded, loaded, sources);
   }
-  auto part = [&](size_t which) {
-    Value mask = lanes.mask ? vector::ShuffleOp::create(*this, lanes.mask,
-                                                        splat(integer(getI1Type(), 0), count),
-                                                        maskLanes[which])
-                            : Value();
-    return loadContiguous(type, buffer, linear.first + lowest + (which == 0 ? 0 : second), mask);
+  return result;
+}
+
+void KernelBuilder::storePair(Value first, Value second, Value buffer, ElementType element,
+                              const Dim &offset, const Lanes &lanes) {
+  std::optional<Linear> linear = varies(offset) ? acrossLanes(offset, lanes) : std::nullopt;
+  if (!linear || linear->stride != 2 || element.isBool()) {
+    store(first, buffer, element, offset, lanes);
+    return store(second, buffer, element, offset + 1, lanes);
+  }
+  auto zip = [&](Value x, Value y) -> Value {
+    return vector::InterleaveOp::create(*this, splat(x, lanes.count), splat(y, lanes.count));
   };
-  Value low = part(0);
-  return vector::ShuffleOp::create(*this, low, second == 0 ? low : part(1), sources);
+  storeContiguous(zip(first, second), buffer, linear->first,
+                  lanes.mask ? zip(lanes.mask, lanes.mask) : nullptr);
 }
 
 void KernelBuilder::store(Value value, Value buffer, ElementType element, const Dim &offset,

@@ -39,7 +39,7 @@ Index Product::resultIndex(const Dim &batch, const Dim &row, const Dim &column) 
 Read Product::inputRead(const Dim &batch, const Dim &row, const Index &tap, const Dim &k) const {
   if (auto conv = llvm::dyn_cast<ConvOp>(op))
     return conv.getInputRead(resultIndex(batch, row, 0), batch * depth + k, tap);
-  return resolveView(op->getOperand(0), resultIndex(batch, row, k));
+  return {op->getOperand(0), resultIndex(batch, row, k)};
 }
 
 Index Product::weightsIndex(const Dim &batch, const Dim &column, const Index &tap,

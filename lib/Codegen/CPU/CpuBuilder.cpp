@@ -65,11 +65,12 @@ Value CpuBuilder::selectPointer(Value condition, Value then, Value otherwise) {
 
 Value CpuBuilder::zeros(int64_t bytes) {
   auto type = LLVMArrayType::get(getI8Type(), bytes);
-  GlobalOp global;
-  {
+  std::string name = "zeros" + std::to_string(bytes);
+  auto global = module->lookupSymbol<GlobalOp>(name);
+  if (!global) {
     InsertionGuard guard(*this);
     setInsertionPointToStart(module->getBody());
-    global = GlobalOp::create(*this, type, /*isConstant=*/false, Linkage::Internal, "zeros",
+    global = GlobalOp::create(*this, type, /*isConstant=*/false, Linkage::Internal, name,
                               mlir::Attribute(), kCacheLine);
     createBlock(&global.getInitializerRegion());
     ReturnOp::create(*this, Value(ZeroOp::create(*this, type)));

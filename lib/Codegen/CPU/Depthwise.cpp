@@ -1,8 +1,9 @@
 // The skeleton for depthwise convolutions. Lanes run along channels, and a tile of neighbouring
-// pixels shares its loads. A task is one tile, in all channels.
-#include "Schedule.h"
-#include "Skeletons.h"
-#include "opweave/Codegen/Arithmetic.h"
+// pixels shares its loads. A task is one tile, in all channels. If a pointwise convolution feeds
+// it, a task is a band of lines in one panel of channels, and first computes its own input.
+#include "ProductLoops.h"
+#include "Stage.h"
+#include "opweave/Dialect/KernelForms.h"
 
 #include <fmt/format.h>
 
@@ -31,22 +32,68 @@ public:
     kernel.forEachTask(grid, [&](Index index) {
       for (auto [position, extent] : llvm::zip(index, grid))
         position = b.variable(position, extent);
-      // The last tile moves back to end at the edge. Its task then skips the pixels before its own.
-      Dim own = index.back() * pixels;
-      if (shape.back().isConstant() && mod(shape.back(), pixels) != 0)
-        index.back() = b.variable(min(own, shape.back() - pixels), shape.back() - pixels + 1);
-      else
-        index.back() = own;
-      b.vectorLoop(shape[1], width, 0, ceilDiv(shape[1], width),
-                   [&](const Dim &channel, const Lanes &lanes) {
-                     index[1] = channel;
-                     emitTile(index, own, lanes);
-                   });
+      emitTiles(index, 0, ceilDiv(shape[1], width));
     });
     return fmt::format("depthwise {}x{}", pixels, width);
   }
 
+  std::string emitFedBy(ConvOp feeder) {
+    ProductLoops loops(kernel, feeder);
+    int64_t perBand = scheduleBands(feeder, conv, kernel.target).value().linesPerBand;
+    int64_t panelWidth = loops.schedule.panelWidth(), vectors = loops.schedule.tileVectors;
+    Dim rowsPerLine = product(std::span(shape).subspan(3));
+    Stage stage(kernel, conv, perBand * rowsPerLine.constant(), panelWidth);
+    Shape grid{shape[0], ceilDiv(shape[2], perBand), loops.panelCount};
+    kernel.forEachTask(grid, [&](Index task) {
+      for (auto [position, extent] : llvm::zip(task, grid))
+        position = b.variable(position, extent);
+      Dim first = task[1] * perBand, end = min(first + perBand, shape[2]), panel = task[2];
+      stage.moveTo((task[0] * shape[2] + first) * rowsPerLine,
+                   (task[0] * shape[2] + end) * rowsPerLine, panel * panelWidth);
+      Dim lineSize = product(stage.lines.inner);
+      Dim rows = b.variable((stage.endLine - stage.firstLine) * lineSize, loops.problem.rows + 1);
+      loops.emitPanel(0, panel, {stage.firstLine * lineSize, rows, 0, loops.tilesIn(rows)},
+                      [&](const Index &index, const Lanes &lanes) { stage.store(index, lanes); });
+
+      Shape within(shape.begin() + 3, shape.end());
+      within.back() = ceilDiv(within.back(), pixels);
+      b.loop(first, end, shape[2], [&](const Dim &line) {
+        b.unrolledLoops(within, 1, [&](Index index) {
+          index.insert(index.begin(), {task[0], 0, line});
+          emitTiles(index, panel * vectors, min((panel + 1) * vectors, ceilDiv(shape[1], width)));
+        });
+      });
+    });
+    return fmt::format("conv {}x{}, depthwise {}x{}", loops.schedule.tileRows, panelWidth, pixels,
+                       width);
+  }
+
 private:
+  /// Emits the tile that `index` ends with, for some vectors of channels. The first and the last
+  /// tile of a fixed width get code of their own, so that no tile tests its pixels for padding.
+  void emitTiles(Index index, const Dim &firstVector, const Dim &endVector) {
+    Dim tile = index.back(), tiles = ceilDiv(shape.back(), pixels);
+    auto emitAt = [&](const Dim &pixel, const Dim &firstOwnPixel) {
+      index.back() = pixel;
+      b.vectorLoop(shape[1], width, firstVector, endVector,
+                   [&](const Dim &channel, const Lanes &lanes) {
+                     index[1] = channel;
+                     emitTile(index, firstOwnPixel, lanes);
+                   });
+    };
+    if (!tiles.isConstant())
+      return emitAt(tile * pixels, tile * pixels);
+    // The last tile moves back to end at the edge, and skips the pixels before its own.
+    auto emitLast = [&] { emitAt(shape.back() - pixels, (tiles - 1) * pixels); };
+    auto emitMiddle = [&] {
+      Dim pixel = (b.variable(tile - 1, tiles - 2) + 1) * pixels;
+      emitAt(pixel, pixel);
+    };
+    b.when({tile + 1 - tiles}, emitLast, [&] {
+      b.when({tiles.constant() > 2 ? tile - 1 : -1}, emitMiddle, [&] { emitAt(0, 0); });
+    });
+  }
+
   static Index shifted(Index index, int64_t pixel) {
     index.back() = index.back() + pixel;
     return index;
@@ -59,13 +106,11 @@ private:
       sums.emplace_back(b, b.constant(b.registerType(element, width), 0));
     b.unrolledLoops(taps.first(taps.size() - 1), kMaxUnrolledRows,
                     [&](const Index &rowTap) { addRow(first, rowTap, lanes, sums); });
-    Dim overlap = shape.back().isConstant() ? mod(0 - shape.back(), pixels) : 0;
     for (int64_t i = 0; i < pixels; ++i) {
       Index index = shifted(first, i);
-      Dim isOwn = i < overlap.constant() ? index.back() - firstOwnPixel : 0;
-      b.when({isOwn, shape.back() - 1 - index.back()}, [&] {
+      b.when({index.back() - firstOwnPixel, shape.back() - 1 - index.back()}, [&] {
         kernel.body.provide(conv, sums[i].get());
-        kernel.body.storeResult(index, lanes);
+        kernel.body.storeResults(index, lanes);
       });
     }
   }
@@ -121,6 +166,9 @@ private:
 
 } // namespace
 
-std::string emitDepthwise(KernelContext &kernel) { return DepthwiseKernel(kernel).emit(); }
+std::string emitDepthwise(KernelContext &kernel) {
+  auto feeder = llvm::cast_if_present<ConvOp>(feederOf(kernel.fusion));
+  return feeder ? DepthwiseKernel(kernel).emitFedBy(feeder) : DepthwiseKernel(kernel).emit();
+}
 
 } // namespace opweave::cpu

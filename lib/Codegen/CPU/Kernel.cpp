@@ -2,6 +2,7 @@
 
 #include "Skeletons.h"
 #include "opweave/Codegen/Product.h"
+#include "opweave/Dialect/KernelForms.h"
 
 namespace opweave::cpu {
 
@@ -11,6 +12,8 @@ namespace {
 
 std::string emitLoops(KernelContext &kernel) {
   if (mlir::Operation *contraction = kernel.fusion.getContraction()) {
+    if (std::optional<Attention> attention = Attention::endingIn(contraction))
+      return emitAttention(kernel, *attention);
     auto conv = llvm::dyn_cast<ConvOp>(contraction);
     return conv && conv.isDepthwise() ? emitDepthwise(kernel) : emitProduct(kernel);
   }
@@ -31,7 +34,7 @@ Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &targ
                   std::span<const std::string> symbols) {
   CpuBuilder b(fusion.getContext(), symbol, 2, 2);
   std::vector<mlir::Value> buffers;
-  for (int64_t i = 0; i <= fusion->getNumOperands(); ++i)
+  for (int64_t i = 0; i < fusion->getNumOperands() + fusion->getNumResults(); ++i)
     buffers.push_back(b.loadPointer(b.argument(0), i));
   b.bindSymbols(b.argument(1), symbols);
   b.bind("_begin", b.argument(2));
@@ -44,23 +47,26 @@ Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &targ
 }
 
 Dim flopsOf(FusionOp fusion) {
-  if (mlir::Operation *contraction = fusion.getContraction())
-    return codegen::Product(contraction).flops();
-  Dim flops;
+  Dim products, others;
   for (mlir::Operation &op : *fusion.getBody())
-    if (llvm::isa<ElementwiseOp, ReduceOp, ScanOp, SortOp>(op))
-      flops = flops + product(shapeOf(op.getOperand(0)));
-  return flops;
+    if (op.hasTrait<Contraction>())
+      products = products + codegen::Product(&op).flops();
+    else if (llvm::isa<ElementwiseOp, ReduceOp, ScanOp, SortOp>(op))
+      others = others + product(shapeOf(op.getOperand(0)));
+  return fusion.getContraction() ? products : others;
 }
 
 Dim bytesOf(FusionOp fusion) {
-  Dim bytes = fusion.getType().getByteCount();
+  auto bytesIn = [](mlir::Value value) { return typeOf(value).withLayout({}).getByteCount(); };
+  Dim bytes;
+  for (mlir::Value result : fusion.getResults())
+    bytes = bytes + bytesIn(result);
   for (mlir::Value input : fusion.getBody()->getArguments()) {
     // A lookup reads only what it picks.
     mlir::Operation *user = *input.user_begin();
     bool isPicked =
         input.hasOneUse() && llvm::isa<GatherOp, SliceOp>(user) && user->getOperand(0) == input;
-    bytes = bytes + typeOf(isPicked ? user->getResult(0) : input).getByteCount();
+    bytes = bytes + bytesIn(isPicked ? user->getResult(0) : input);
   }
   return bytes;
 }

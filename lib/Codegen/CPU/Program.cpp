@@ -15,7 +15,7 @@ using mlir::Value;
 
 /// Equal for fusions that compute the same from buffers of the same types.
 std::vector<const void *> structureOf(FusionOp fusion) {
-  std::vector<const void *> key{fusion.getType().getAsOpaquePointer()};
+  std::vector<const void *> key;
   llvm::DenseMap<Value, uintptr_t> numbers;
   auto define = [&](mlir::ValueRange values) {
     for (Value value : values) {
@@ -23,6 +23,7 @@ std::vector<const void *> structureOf(FusionOp fusion) {
       key.push_back(value.getType().getAsOpaquePointer());
     }
   };
+  define(fusion.getResults());
   define(fusion.getBody()->getArguments());
   for (mlir::Operation &op : *fusion.getBody()) {
     key.push_back(op.getName().getAsOpaquePointer());

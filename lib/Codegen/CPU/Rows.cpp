@@ -137,25 +137,10 @@ private:
       };
       Dim first = task.back() * vectorsPerTask;
       if (isPeeled)
-        emitPeeled(extent.constant(), laneCount, hasEdges, emitAt);
+        b.peeledLoop(extent.constant(), laneCount, hasEdges, emitAt);
       else
         b.vectorLoop(extent, laneCount, first, min(first + vectorsPerTask, vectors), emitAt);
     });
-  }
-
-  /// Between the first and the last vector, most conditions are decided at compile time. The last
-  /// moves back to end with the row, since a masked store can cost more than the overlap.
-  void emitPeeled(int64_t extent, int64_t laneCount, bool peelsFirst,
-                  llvm::function_ref<void(const Dim &, const Lanes &)> body) {
-    auto emitAt = [&](const Dim &start) {
-      Lanes all = b.lanes(laneCount, laneCount);
-      body(start + all.lane, all);
-    };
-    int64_t beforeLast = (extent - 1) / laneCount, peeled = peelsFirst && beforeLast > 0;
-    if (peeled)
-      emitAt(0);
-    b.loop(beforeLast - peeled, [&](const Dim &i) { emitAt((i + peeled) * laneCount); });
-    emitAt(extent - laneCount);
   }
 
   void emitRowsInLanes(const Index &row, const Lanes &lanes) {
@@ -169,7 +154,7 @@ private:
     });
     Nest inner{result.getShape(), innerAxes};
     b.unrolledLoops(inner.outerExtents(), 1, [&](const Index &at) {
-      kernel.body.storeResult(inner.place(row, at, 0), lanes);
+      kernel.body.storeResults(inner.place(row, at, 0), lanes);
     });
   }
 
@@ -211,7 +196,7 @@ private:
       b.unrolledLoops(inner.outerExtents(), 1, [&](const Index &at) {
         b.vectorLoop(inner.innerExtent(), laneCount, 0, ceilDiv(inner.innerExtent(), laneCount),
                      [&](const Dim &position, const Lanes &lanes) {
-                       kernel.body.storeResult(inner.place(row, at, position), lanes);
+                       kernel.body.storeResults(inner.place(row, at, position), lanes);
                      });
       });
     });

@@ -1,6 +1,9 @@
 // The cost models. They see shapes and the target's description, and nothing else.
 #include "Schedule.h"
 
+#include "Lines.h"
+#include "opweave/Dialect/KernelForms.h"
+
 #include "llvm/Support/MathExtras.h"
 
 namespace opweave::cpu {
@@ -12,6 +15,8 @@ using llvm::divideCeilSigned;
 constexpr int64_t kWantedTasks = 16;
 constexpr int64_t kMaxTileVectors = 8;
 constexpr int64_t kMaxTilesPerBlock = 48;
+/// Keeps a kernel's stack small enough for any thread.
+constexpr int64_t kMaxStageBytes = 256 << 10;
 
 int64_t typical(const Dim &dim) { return std::max<int64_t>(estimate(dim), 1); }
 
@@ -26,29 +31,42 @@ double stepCycles(int64_t rows, int64_t vectors, const Target &target) {
   return bound + 0.02 * loads + 0.15 * static_cast<double>(vectors);
 }
 
-void chooseTile(ProductSchedule &schedule, const codegen::Product &product, const Target &target) {
+/// Gives `schedule` the tallest tile of `vectors`, and returns the cycles for one step of depth.
+double shapeTile(ProductSchedule &schedule, int64_t vectors, const codegen::Product &product,
+                 const Target &target) {
   int64_t rows = typical(product.rows), columns = typical(product.columns);
-  double best = std::numeric_limits<double>::infinity();
-  for (int64_t vectors = 1; vectors <= kMaxTileVectors; ++vectors) {
-    // Besides the accumulators: the weights and one input, or for one row just that input.
-    // Integers have no fused multiply-add, so they need another for the product.
-    int64_t spare = product.element.isFloat() ? 1 : 2;
-    int64_t height =
-        std::min((target.vectorRegisters - vectors - spare) / vectors, target.rowPointers);
-    height = std::max<int64_t>(height, 1);
-    int64_t tiles = divideCeilSigned(rows, height);
-    if (product.rows.isConstant())
-      height = divideCeilSigned(rows, tiles);
-    int64_t tall = std::max<int64_t>(rows - tiles * (height - 1), 0);
-    double cycles = static_cast<double>(divideCeilSigned(columns, vectors * schedule.lanes)) *
-                    (static_cast<double>(tall) * stepCycles(height, vectors, target) +
-                     static_cast<double>(tiles - tall) * stepCycles(height - 1, vectors, target));
-    if (cycles < best) {
-      best = cycles;
-      schedule.tileRows = height;
-      schedule.tileVectors = vectors;
-    }
-  }
+  // Besides the accumulators: the weights and one input, or for one row just that input.
+  // Integers have no fused multiply-add, so they need another for the product.
+  int64_t spare = product.element.isFloat() ? 1 : 2;
+  int64_t height =
+      std::min((target.vectorRegisters - vectors - spare) / vectors, target.rowPointers);
+  height = std::max<int64_t>(height, 1);
+  int64_t tiles = divideCeilSigned(rows, height);
+  if (product.rows.isConstant())
+    height = divideCeilSigned(rows, tiles);
+  int64_t tall = std::max<int64_t>(rows - tiles * (height - 1), 0);
+  schedule.tileRows = height;
+  schedule.tileVectors = vectors;
+  return static_cast<double>(divideCeilSigned(columns, vectors * schedule.lanes)) *
+         (static_cast<double>(tall) * stepCycles(height, vectors, target) +
+          static_cast<double>(tiles - tall) * stepCycles(height - 1, vectors, target));
+}
+
+double chooseTile(ProductSchedule &schedule, const codegen::Product &product,
+                  const Target &target) {
+  auto cyclesOf = [&](int64_t vectors) { return shapeTile(schedule, vectors, product, target); };
+  auto choices = llvm::to_vector(llvm::seq<int64_t>(1, kMaxTileVectors + 1));
+  return cyclesOf(
+      *llvm::min_element(choices, [&](int64_t a, int64_t b) { return cyclesOf(a) < cyclesOf(b); }));
+}
+
+/// How much longer `tasks` equal ones take than if they could be shared evenly. Few threads are
+/// the most likely.
+double imbalance(int64_t tasks) {
+  double sum = 0;
+  for (auto [threads, weight] : {std::pair(2, 0.75), std::pair(4, 0.2), std::pair(8, 0.05)})
+    sum += weight * static_cast<double>(divideCeilSigned(tasks, threads) * threads);
+  return sum / static_cast<double>(tasks);
 }
 
 /// The most depth whose weights, over all taps, take `budget` bytes of a panel.
@@ -65,9 +83,7 @@ Dim chooseDepthBlock(const codegen::Product &product, int64_t stepBytes, int64_t
   return depth;
 }
 
-} // namespace
-
-ProductSchedule scheduleProduct(const codegen::Product &product, const Target &target) {
+ProductSchedule scheduleUnstaged(const codegen::Product &product, const Target &target) {
   ProductSchedule schedule{target.lanesOf(product.element)};
   chooseTile(schedule, product, target);
   int64_t bytes = product.element.bytes, depth = typical(product.depth);
@@ -95,6 +111,110 @@ ProductSchedule scheduleProduct(const codegen::Product &product, const Target &t
          blocks * divideCeilSigned(panels, schedule.panelsPerTask) < kWantedTasks / 2)
     schedule.panelsPerTask = divideCeilSigned(schedule.panelsPerTask, 2);
   return schedule;
+}
+
+int64_t stageBytes(const codegen::Product &product, const Lines &lines, int64_t rows) {
+  return lines.capacityFor(rows) * (opweave::product(lines.inner) * product.depth).constant() *
+         product.element.bytes;
+}
+
+/// Each task stages its own input, so it takes all the columns if their weights stay in the cache.
+ProductSchedule scheduleStaged(const codegen::Product &product, const Target &target) {
+  ProductSchedule schedule = scheduleUnstaged(product, target);
+  Lines lines = Lines::of(product.op).value();
+  int64_t tiles = divideCeilSigned(typical(product.rows), schedule.tileRows);
+  int64_t budget = kMaxStageBytes;
+  if (typical(opweave::product(weave::shapeOf(product.op->getOperand(1)))) *
+          product.element.bytes <=
+      target.level2Bytes / 2) {
+    schedule.panelsPerTask = divideCeilSigned(typical(product.columns), schedule.panelWidth());
+    schedule.tilesPerBlock =
+        std::min(divideCeilSigned(tiles, kWantedTasks / 2), 2 * kMaxTilesPerBlock);
+    budget = lines.inner.empty() ? target.level1Bytes / 2 : budget;
+  }
+  while (schedule.tilesPerBlock > 1 &&
+         stageBytes(product, lines, schedule.tilesPerBlock * schedule.tileRows) > budget)
+    --schedule.tilesPerBlock;
+  return schedule;
+}
+
+} // namespace
+
+ProductSchedule scheduleProduct(const codegen::Product &product, const Target &target) {
+  auto fusion = llvm::dyn_cast<weave::FusionOp>(product.op->getParentOp());
+  if (fusion && product.op == weave::feederOf(fusion))
+    return scheduleBands(llvm::cast<weave::ConvOp>(product.op),
+                         llvm::cast<weave::ConvOp>(fusion.getContraction()), target)
+        .value()
+        .feeder;
+  return (weave::hasStagedInput(product.op) ? scheduleStaged : scheduleUnstaged)(product, target);
+}
+
+double productCycles(const codegen::Product &product, const Target &target) {
+  return static_cast<double>(typical(product.flops())) /
+         static_cast<double>(2 * target.fmaPipes * target.lanesOf(product.element));
+}
+
+std::optional<double> stagingRepeats(const codegen::Product &product, const Target &target) {
+  ProductSchedule schedule = scheduleStaged(product, target);
+  int64_t rows = schedule.tilesPerBlock * schedule.tileRows;
+  int64_t bytes = stageBytes(product, Lines::of(product.op).value(), rows);
+  if (bytes > kMaxStageBytes)
+    return std::nullopt;
+  Dim tasksPerBlock = ceilDiv(product.columns, schedule.panelsPerTask * schedule.panelWidth());
+  return static_cast<double>(bytes) *
+         static_cast<double>(typical(product.batches * product.rows * tasksPerBlock)) /
+         static_cast<double>(rows) /
+         static_cast<double>(typical(weave::typeOf(product.op->getOperand(0)).getByteCount()));
+}
+
+std::optional<BandSchedule> scheduleBands(weave::ConvOp feeder, weave::ConvOp depthwise,
+                                          const Target &target) {
+  codegen::Product product(feeder);
+  Lines lines = Lines::of(depthwise).value();
+  const Shape &result = depthwise.getType().getShape();
+  int64_t height = result[2].constant(), lineSize = opweave::product(lines.inner).constant();
+  ProductSchedule schedule{target.lanesOf(product.element), 0, 0, product.depth, 1, 1};
+  auto depth = static_cast<double>(product.depth.constant());
+  double own = 2 * productCycles(codegen::Product(depthwise), target);
+  double apart = chooseTile(schedule, product, target) * depth + own;
+
+  std::optional<BandSchedule> best;
+  for (int64_t vectors = 1; vectors <= kMaxTileVectors; ++vectors) {
+    double once = shapeTile(schedule, vectors, product, target) * depth;
+    int64_t panels = divideCeilSigned(product.columns.constant(), schedule.panelWidth());
+    for (int64_t bands = 1, perBand = height; perBand > 0;
+         --perBand, bands = divideCeilSigned(height, std::max<int64_t>(perBand, 1))) {
+      int64_t capacity = lines.capacityFor(perBand * lines.rowsPerLine, /*isAligned=*/true);
+      if (perBand != divideCeilSigned(height, bands) ||
+          capacity * lineSize * schedule.panelWidth() * product.element.bytes >
+              std::min(kMaxStageBytes, target.level2Bytes / 4))
+        continue;
+      int64_t shared = std::max<int64_t>(capacity - perBand * depthwise.getStrides()[0], 0);
+      double repeats = 1 + static_cast<double>((bands - 1) * shared) /
+                               static_cast<double>(lines.outer[1].constant());
+      double added =
+          (once * repeats + own) * imbalance(typical(result[0]) * bands * panels) - apart;
+      if (!best || added < best->addedCycles)
+        best = BandSchedule{schedule, perBand, added};
+    }
+  }
+  return best;
+}
+
+AttentionSchedule scheduleAttention(const weave::Attention &attention, const Target &target) {
+  int64_t lanes = target.lanesOf(kFloat32), queryVectors = 2, sums = target.vectorRegisters / 2;
+  int64_t valueVectors = std::min(
+      divideCeilSigned(codegen::Product(attention.mixing).columns.constant(), lanes), sums / 4);
+  int64_t tileKeys = sums / queryVectors;
+  // A block of weights takes a third of the first-level cache.
+  int64_t keyBlock = target.level1Bytes / 3 / (queryVectors * lanes * kFloat32.bytes);
+  return {lanes,
+          queryVectors,
+          static_cast<int64_t>(llvm::bit_ceil<uint64_t>(keyBlock)),
+          tileKeys,
+          std::min(static_cast<int64_t>(llvm::bit_floor<uint64_t>(sums / valueVectors)), lanes),
+          valueVectors};
 }
 
 int64_t scheduleDepthwise(weave::ConvOp conv, const Target &target) {

@@ -5,6 +5,11 @@
 
 namespace opweave::cpu {
 
+/// What it costs to start a kernel, and to wait for its threads.
+inline constexpr double kLaunchCycles = 3000;
+/// The most elements of static zeros that a padded convolution may need.
+inline constexpr int64_t kMaxZeros = int64_t{1} << 24;
+
 /// How a product is cut up. A tile of the result stays in registers. A panel is the weights of a
 /// tile's columns, and it is used a block of depth at a time, for a block of tiles.
 struct ProductSchedule {
@@ -21,6 +26,33 @@ struct ProductSchedule {
 };
 
 ProductSchedule scheduleProduct(const codegen::Product &product, const Target &target);
+/// The arithmetic alone, at the peak rate.
+double productCycles(const codegen::Product &product, const Target &target);
+/// How often a prologue would compute each element of the input. Empty if no task's part of that
+/// fits on the stack.
+std::optional<double> stagingRepeats(const codegen::Product &product, const Target &target);
+
+/// How a pointwise convolution feeds a depthwise one. A task is one panel of channels, in a band of
+/// the result's lines.
+struct BandSchedule {
+  ProductSchedule feeder;
+  int64_t linesPerBand;
+  /// Beyond those of two kernels: for lines that two bands share, and for uneven tasks.
+  double addedCycles;
+};
+
+/// Empty if no band fits on the stack.
+std::optional<BandSchedule> scheduleBands(weave::ConvOp feeder, weave::ConvOp depthwise,
+                                          const Target &target);
+
+struct AttentionSchedule {
+  int64_t lanes, queryVectors, keyBlock;
+  /// The register tile of the scores is `tileKeys` by `queryVectors`, and that of the result is
+  /// `tileQueries` by `valueVectors`.
+  int64_t tileKeys, tileQueries, valueVectors;
+};
+
+AttentionSchedule scheduleAttention(const weave::Attention &attention, const Target &target);
 
 /// How many neighbouring pixels of a depthwise convolution are computed together.
 int64_t scheduleDepthwise(weave::ConvOp conv, const Target &target);

@@ -26,6 +26,7 @@ std::string emitRows(KernelContext &kernel);
 std::string emitSequential(KernelContext &kernel);
 std::string emitProduct(KernelContext &kernel);
 std::string emitDepthwise(KernelContext &kernel);
+std::string emitAttention(KernelContext &kernel, const weave::Attention &attention);
 
 /// Emits nothing, and returns false, unless the map reads across the way that it writes.
 bool emitTranspose(KernelContext &kernel);

@@ -1,5 +1,4 @@
 #include "Machine.h"
-#include "Schedule.h"
 #include "opweave/Runtime/Artifact.h"
 #include "opweave/Support/Error.h"
 
@@ -80,25 +79,6 @@ Target Target::named(const std::string &name) {
   fail("'{}' is not a known CPU; use native, or a name such as haswell, x86-64-v3, znver4 or "
        "neoverse-n1",
        name);
-}
-
-Layout Target::weightsLayout(mlir::Operation *contraction) const {
-  codegen::Product product(contraction);
-  std::vector<int64_t> order = identityOrder(weave::typeOf(contraction->getOperand(1)).getRank());
-  auto conv = llvm::dyn_cast<weave::ConvOp>(contraction);
-  if (conv && conv.isDepthwise())
-    return Layout(order, {{0, lanesOf(product.element)}});
-  ProductSchedule schedule = scheduleProduct(product, *this);
-  if (conv)
-    return Layout(order, {{2, schedule.depthBlock.constant()}, {1, schedule.panelWidth()}});
-  std::swap(order.back(), order.end()[-2]);
-  return Layout(order, {{std::ssize(order) - 1, schedule.panelWidth()}});
-}
-
-bool Target::needsChannelsLast(weave::ConvOp conv) const {
-  // With fewer channels, testing each tap for padding costs more than multiplying it.
-  constexpr int64_t kMinChannels = 8;
-  return conv.isDepthwise() || codegen::Product(conv).depth.constant() >= kMinChannels;
 }
 
 } // namespace opweave::cpu

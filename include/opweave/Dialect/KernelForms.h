@@ -1,0 +1,54 @@
+#pragma once
+
+#include "opweave/Dialect/Weave.h"
+
+/// The forms that a fusion with a contraction can take. Passes make them, and skeletons find them.
+namespace opweave::weave {
+
+/// Whether each pixel of the result reads just the same pixel of the input.
+bool isPointwise(ConvOp conv);
+
+/// Whether the kernel computes the input of `contraction`, and does not just view an argument.
+bool hasStagedInput(mlir::Operation *contraction);
+
+/// The first of two contractions in `fusion`, or null.
+mlir::Operation *feederOf(FusionOp fusion);
+
+struct Store {
+  unsigned result;
+  /// Has the contraction's shape.
+  mlir::Value value;
+  /// Where in the result it goes.
+  Index index;
+};
+
+/// If `root` only rearranges a concat of pieces of `shape`: where each piece's element at `index`
+/// goes. Otherwise empty.
+std::vector<Store> storesOfPieces(mlir::Value root, const Shape &shape, const Index &index);
+
+/// All that `fusion` stores for the element of its contraction, or its result, at `index`.
+std::vector<Store> storesAt(FusionOp fusion, const Index &index);
+
+/// `softmax(f(queries x keys)) x values`, where `f` is elementwise and may read masks.
+struct Attention {
+  /// Matches by the elements that are read, so reshapes between the steps do not matter.
+  static std::optional<Attention> endingIn(mlir::Operation *op);
+
+  /// The index into `scores`, or into the result of `scoring`, for one into the weights that
+  /// `mixing` reads.
+  Index inScores(const Index &index) const { return at(scoresIndex, index); }
+  Index inScoring(const Index &index) const { return at(scoringIndex, index); }
+
+  MatmulOp scoring, mixing;
+  /// The input of the softmax.
+  mlir::Value scores;
+  /// Whether weights that are NaN, as in a row with every key masked, become zeros.
+  bool zeroesNan = false;
+
+  Index weightsIndex, scoresIndex, scoringIndex;
+
+private:
+  Index at(const Index &pattern, const Index &index) const;
+};
+
+} // namespace opweave::weave

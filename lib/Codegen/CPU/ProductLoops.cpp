@@ -1,0 +1,277 @@
+//   for each block of depth
+//     for each tile of the block of rows
+//       for each tap and k: tile += a scalar of each row's input * the panel's vectors
+//       keep the partial sums or, after the last block, finish the tile through the epilogue
+//
+// A row whose tap falls into the padding points at zeros. While a block of weights is in use, the
+// next is prefetched, a share with each tile.
+#include "ProductLoops.h"
+
+namespace opweave::cpu {
+namespace {
+
+using namespace codegen;
+using namespace weave;
+using mlir::Value;
+
+constexpr int64_t kUnroll = 4;
+/// With this few steps in all, the loop over taps is unrolled as well.
+constexpr int64_t kMaxUnrolledSteps = 27;
+/// A tile's stores drain while the next one computes, if that takes this many steps.
+constexpr int64_t kStepsThatHideStores = 192;
+
+} // namespace
+
+ProductLoops::ProductLoops(KernelContext &kernel, mlir::Operation *contraction)
+    : problem(contraction), schedule(scheduleProduct(problem, kernel.target)),
+      panelCount(ceilDiv(problem.columns, schedule.panelWidth())), kernel(kernel), b(kernel.b),
+      scalar(b.registerType(problem.element)), weights(problem.op->getOperand(1)),
+      depthBlocks(
+          problem.depth == schedule.depthBlock ? 1 : ceilDiv(problem.depth, schedule.depthBlock)),
+      blockSteps(product(problem.taps) * schedule.depthBlock),
+      isPadded(llvm::isa<ConvOp>(contraction) && llvm::cast<ConvOp>(contraction).isPadded()) {
+  if (depthBlocks != 1)
+    partialSums = b.stackArray(scalar, schedule.tilesPerBlock * tileSize());
+}
+
+Dim ProductLoops::tallTilesIn(const Dim &rows) const {
+  return max(rows - tilesIn(rows) * (schedule.tileRows - 1), 0);
+}
+
+Dim ProductLoops::startOf(const Dim &tile, const Dim &rows) const {
+  return tile * (schedule.tileRows - 1) + min(tile, tallTilesIn(rows));
+}
+
+void ProductLoops::emitPanel(const Dim &batchIndex, const Dim &panelIndex, const Block &rows,
+                             Finish finishElement) {
+  batch = batchIndex;
+  panel = panelIndex;
+  block = rows;
+  finish = finishElement;
+  b.loop(depthBlocks, [&](const Dim &index) {
+    depthBlock = index;
+    Index first = problem.weightsIndex(batch, panel * schedule.panelWidth(),
+                                       Index(problem.taps.size()), index * schedule.depthBlock);
+    blockWeights =
+        b.pointer(kernel.body.bufferOf(weights), scalar, typeOf(weights).getOffset(first));
+    int64_t height = schedule.tileRows;
+    Dim tallTiles = tallTilesIn(block.count);
+    b.loop(block.firstTile, block.endTile, tilesIn(block.count), [&](const Dim &tile) {
+      auto emitShort = [&] { emitTile(tile, tile * (height - 1) + tallTiles, height - 1); };
+      b.when({tallTiles - 1 - tile}, [&] { emitTile(tile, tile * height, height); }, emitShort);
+    });
+  });
+}
+
+void ProductLoops::emitTile(const Dim &tile, const Dim &firstRow, int64_t height) {
+  // Where there are fewer rows than the tiles hold, the last is repeated.
+  bool mayOverrun =
+      height < schedule.tileRows && !isNonNegative(block.count - tilesIn(block.count) * height);
+  Dim first =
+      b.variable(block.first + firstRow, mayOverrun ? problem.rows : problem.rows - height + 1);
+  Dim last = block.first + block.count - 1;
+  std::vector<Row> rows;
+  for (int64_t i = 0; i < height; ++i)
+    rows.push_back(
+        startRow(mayOverrun ? b.variable(min(first + i, last), problem.rows) : first + i));
+  RegisterTile sums(b, b.registerType(problem.element, schedule.lanes), height,
+                    schedule.tileVectors);
+  if (problem.op == kernel.fusion.getContraction())
+    b.when({depthBlock + 1 - depthBlocks}, [&] { prefetchEpilogue(rows); });
+  accumulate(rows, sums, tile - block.firstTile);
+
+  Lanes all = b.lanes(schedule.lanes, schedule.lanes);
+  auto offsetOf = [&](int64_t row, int64_t vector) {
+    return (tile - block.firstTile) * tileSize() + row * schedule.panelWidth() +
+           vector * schedule.lanes + all.lane;
+  };
+  b.when({depthBlock - 1}, [&] {
+    sums.forEach([&](int64_t row, int64_t vector) {
+      Value earlier = b.load(partialSums, problem.element, offsetOf(row, vector), all);
+      const CpuBuilder::Register &sum = sums.at(row, vector);
+      sum.set(emitFunction(b, Function::Add, problem.element, {earlier, sum.get()}));
+    });
+  });
+  b.when(
+      {depthBlock + 1 - depthBlocks}, [&] { finishTile(rows, sums); },
+      [&] {
+        sums.forEach([&](int64_t row, int64_t vector) {
+          b.store(sums.at(row, vector).get(), partialSums, problem.element, offsetOf(row, vector),
+                  all);
+        });
+      });
+}
+
+/// A tile touches a line or two in each of many rows, which hardware prefetchers do not follow.
+void ProductLoops::prefetchEpilogue(const std::vector<Row> &rows) {
+  auto prefetch = [&](Value buffer, TensorType type) {
+    ElementType element = type.getElement();
+    for (const Row &row : rows)
+      for (int64_t i = 0; i < schedule.panelWidth(); i += kCacheLine / element.bytes) {
+        Index index = problem.resultIndex(batch, row.position, panel * schedule.panelWidth() + i);
+        b.prefetch(b.pointer(buffer, b.getI8Type(), type.getOffset(index) * element.bytes),
+                   Cache::Level1);
+      }
+  };
+  const Shape &shape = shapeOf(problem.op->getResult(0));
+  for (Value input : kernel.fusion.getBody()->getArguments())
+    if (shapeOf(input) == shape && llvm::any_of(input.getUsers(), [&](mlir::Operation *user) {
+          return llvm::isa<ElementwiseOp>(user) && problem.op->isBeforeInBlock(user);
+        }))
+      prefetch(kernel.body.bufferOf(input), typeOf(input));
+  if (estimate(blockSteps) < kStepsThatHideStores)
+    for (mlir::OpResult result : kernel.fusion.getResults())
+      if (shapeOf(result) == shape)
+        prefetch(kernel.body.resultBuffer(result.getResultNumber()), typeOf(result));
+}
+
+/// Computes, outside the loops, all that does not depend on `tap` and `k`.
+ProductLoops::Row ProductLoops::startRow(const Dim &position) {
+  Index moving = tap;
+  moving.push_back(k);
+  Read read = problem.inputRead(batch, position, tap, k);
+  auto [buffer, offset] = kernel.body.addressOf(read.value, read.index);
+  Row row{position, nullptr, offset.partUsing(moving)};
+  row.base = b.pointer(buffer, scalar, offset - row.offset);
+  Dim previous, previousValue;
+  for (const Dim &condition : read.conditions) {
+    Dim fixed = condition - condition.partUsing(moving);
+    // An axis's two bounds share one value, so that they become one comparison.
+    bool isUpperBound = !row.conditions.empty() && (fixed + previous).isConstant();
+    previousValue = isUpperBound ? fixed + previous - previousValue : b.opaque(fixed);
+    previous = fixed;
+    row.conditions.push_back(condition - fixed + previousValue);
+  }
+  return row;
+}
+
+Dim ProductLoops::atTap(Dim dim, const Index &position) const {
+  for (auto [variable, value] : llvm::zip(tap, position))
+    dim = dim.substitute(variable, value);
+  return dim;
+}
+
+void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &sums,
+                              const Dim &tileInBlock) {
+  Dim firstK = depthBlock * schedule.depthBlock;
+  bool isEven = depthBlocks == 1 || mod(problem.depth, schedule.depthBlock) == 0;
+  Dim depth = isEven ? schedule.depthBlock
+                     : b.variable(min(schedule.depthBlock, problem.depth - firstK),
+                                  schedule.depthBlock + 1);
+  Dim rounds = floorDiv(depth, kUnroll);
+  int64_t unrolledTaps = depth.isConstant() && !isPadded ? kMaxUnrolledSteps / depth.constant() : 0;
+  std::optional<CpuBuilder::Register> ahead;
+  Dim share;
+  if (unrolledTaps == 0 && schedule.panelsPerTask == 1) {
+    int64_t stepBytes = schedule.panelWidth() * problem.element.bytes;
+    share = b.opaque(floorDiv(kUnroll * stepBytes, block.endTile - block.firstTile));
+    Dim start = blockSteps * stepBytes + tileInBlock * share * floorDiv(blockSteps, kUnroll);
+    ahead.emplace(b, b.pointer(blockWeights, b.getI8Type(), start));
+  }
+
+  auto addTap = [&](const Index &position) {
+    std::vector<Input> inputs;
+    inputs.reserve(rows.size());
+    for (const Row &row : rows)
+      inputs.push_back(inputAt(row, position));
+    Value tapWeights =
+        b.pointer(blockWeights, scalar,
+                  linearize(position, problem.taps) * schedule.depthBlock * schedule.panelWidth());
+    auto step = [&](const Dim &i) {
+      Lanes all = b.lanes(schedule.lanes, schedule.lanes);
+      auto inputOf = [&](int64_t row) {
+        return b.load(inputs[row].base, problem.element,
+                      inputs[row].offset.substitute(k, firstK + i), {});
+      };
+      auto weightsOf = [&](int64_t vector) {
+        return b.load(tapWeights, problem.element,
+                      i * schedule.panelWidth() + vector * schedule.lanes + all.lane, all);
+      };
+      sums.addProducts(inputOf, weightsOf, isPaired(problem.op));
+    };
+    if (unrolledTaps > 0)
+      return b.unrolledLoop(depth, kMaxUnrolledSteps, step);
+    b.loop(0, rounds, floorDiv(schedule.depthBlock, kUnroll), [&](const Dim &round) {
+      if (ahead) {
+        b.prefetch(ahead->get(), Cache::Level2);
+        ahead->set(b.pointer(ahead->get(), b.getI8Type(), share));
+      }
+      for (int64_t i = 0; i < kUnroll; ++i)
+        step(round * kUnroll + i);
+    });
+    if (mod(problem.depth, kUnroll) != 0 || mod(schedule.depthBlock, kUnroll) != 0)
+      b.loop(rounds * kUnroll, depth, schedule.depthBlock, step);
+  };
+  if (!isPadded)
+    return b.unrolledLoops(problem.taps, std::max<int64_t>(unrolledTaps, 1), addTap);
+  b.loop(problem.taps[0], [&](const Dim &outerTap) {
+    b.when(anyRowInside(rows, outerTap), [&] {
+      b.unrolledLoops(std::span(problem.taps).subspan(1), 1, [&](Index position) {
+        position.insert(position.begin(), outerTap);
+        addTap(position);
+      });
+    });
+  });
+}
+
+/// Conditions that fail if all rows have `outerTap` in the padding, as at an image's top edge.
+std::vector<Dim> ProductLoops::anyRowInside(const std::vector<Row> &rows, const Dim &outerTap) {
+  std::vector<Dim> conditions;
+  for (int64_t direction : {1, -1}) {
+    std::optional<Dim> best;
+    for (const Row &row : rows) {
+      auto found = llvm::find_if(row.conditions, [&](const Dim &condition) {
+        return condition.strideAlong(tap[0]).value_or(0).constant() * direction > 0;
+      });
+      if (found == row.conditions.end()) {
+        best.reset();
+        break;
+      }
+      Dim fixed = found->substitute(tap[0], 0);
+      best = best ? max(best->substitute(tap[0], 0), fixed) + (*found - fixed) : *found;
+    }
+    if (best)
+      conditions.push_back(best->substitute(tap[0], outerTap));
+  }
+  return conditions;
+}
+
+ProductLoops::Input ProductLoops::inputAt(const Row &row, const Index &position) {
+  Dim offset = atTap(row.offset, position);
+  if (row.conditions.empty())
+    return {row.base, offset};
+  Dim alongDepth = offset.partUsing({&k, 1});
+  Interval reach = boundsOf(alongDepth);
+  Value zeros =
+      b.pointer(b.zeros((reach.high - reach.low + 1) * problem.element.bytes), scalar, -reach.low);
+  std::vector<Dim> conditions;
+  for (const Dim &condition : row.conditions)
+    conditions.push_back(atTap(condition, position));
+  return {
+      b.selectPointer(b.holds(conditions), b.pointer(row.base, scalar, offset - alongDepth), zeros),
+      alongDepth};
+}
+
+void ProductLoops::finishTile(const std::vector<Row> &rows, const RegisterTile &sums) {
+  auto finishColumns = [&](const Dim &first, const Dim &count) {
+    for (int64_t i = 0; i < schedule.tileVectors; ++i) {
+      Dim left = count - i * schedule.lanes;
+      b.when({left - 1}, [&] {
+        Lanes lanes = b.lanes(schedule.lanes, left);
+        for (int64_t row = 0; row < std::ssize(rows); ++row) {
+          kernel.body.provide(problem.op->getResult(0), sums.at(row, i).get());
+          Dim column = first + i * schedule.lanes + lanes.lane;
+          finish(problem.resultIndex(batch, rows[row].position, column), lanes);
+        }
+      });
+    }
+  };
+  int64_t width = schedule.panelWidth();
+  Dim wholePanels = floorDiv(problem.columns, width);
+  b.when(
+      {wholePanels - 1 - panel},
+      [&] { finishColumns(b.variable(panel, wholePanels) * width, width); },
+      [&] { finishColumns(wholePanels * width, problem.columns - wholePanels * width); });
+}
+
+} // namespace opweave::cpu
