@@ -22,6 +22,17 @@ Tensor saturateInteger(Tensor x, ElementType type) {
   return cast(x, type);
 }
 
+/// In five instructions and no branch. A `clamp` and a `cast` spend more on NaN and on wide values.
+Tensor roundToNarrowInteger(Tensor x, ElementType type) {
+  // Around this value, float32 steps by 1. Adding it rounds, and leaves the integer in the low
+  // bits.
+  constexpr double kUnitSteps = 0x1.8p23;
+  Tensor low = x.likeSize(lowestOf(type)), high = x.likeSize(highestOf(type));
+  x = where(equal(x, x), x, x.like(0));
+  x = where(low < x, x, low);
+  return cast(bitcast(where(x < high, x, high) + kUnitSteps, kInt32), type);
+}
+
 /// Integers saturate, and NaN becomes 0 among them.
 Tensor convert(Tensor x, ElementType type, Rounding rounding) {
   if (rounding == Rounding::Down && !type.isInteger())
@@ -31,14 +42,11 @@ Tensor convert(Tensor x, ElementType type, Rounding rounding) {
   if (x.element().isInteger())
     return saturateInteger(x, type);
   x = x.element() == kFloat16 ? cast(x, kFloat32) : x;
-  x = rounding == Rounding::Down ? floor(x) : roundToEven(x);
+  x = rounding == Rounding::Down ? floor(x) : x;
+  if (x.element() == kFloat32 && type.bytes <= 2)
+    return roundToNarrowInteger(x, type);
   // A float cannot hold the limits of a wide integer, but a cast to 64 bits saturates.
-  if (type.bytes > 2)
-    return saturateInteger(cast(x, type == kUInt64 ? kUInt64 : kInt64), type);
-  // Selects are one instruction each, where `clamp` spends more on NaN.
-  Tensor low = x.likeSize(lowestOf(type)), high = x.likeSize(highestOf(type));
-  x = where(x < low, low, x);
-  return cast(where(high < x, high, x), type);
+  return saturateInteger(cast(roundToEven(x), type == kUInt64 ? kUInt64 : kInt64), type);
 }
 
 Shape paddedShape(Shape shape, const Layout &layout) {

@@ -38,6 +38,9 @@ void CpuBuilder::bindSymbols(Value sizes, std::span<const std::string> symbols) 
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> CpuBuilder::finish() {
+  // Other threads could otherwise see streamed stores late.
+  if (hasStreamed)
+    FenceOp::create(*this, AtomicOrdering::seq_cst, "");
   ReturnOp::create(*this, Value(ZExtOp::create(*this, getI32Type(), fault->get())));
   return std::move(module);
 }
@@ -86,6 +89,18 @@ Value CpuBuilder::stackArray(mlir::Type type, int64_t count) {
 
 void CpuBuilder::prefetch(Value address, Cache level) {
   Prefetch::create(*this, address, /*rw=*/0, static_cast<uint32_t>(level), /*cache=*/1);
+}
+
+Dim CpuBuilder::offsetInLine(Value address) {
+  Value bits = PtrToIntOp::create(*this, getI64Type(), address);
+  return variable(AndOp::create(*this, bits, emit(kCacheLine - 1)), kCacheLine);
+}
+
+void CpuBuilder::stream(Value vector, Value buffer, const Dim &offset) {
+  int64_t bytes = std::min(alignmentOf(vector.getType()) * laneCount(vector), kCacheLine);
+  StoreOp::create(*this, vector, pointer(buffer, mlir::getElementTypeOrSelf(vector), offset), bytes,
+                  /*isVolatile=*/false, /*isNonTemporal=*/true);
+  hasStreamed = true;
 }
 
 CpuBuilder::Register::Register(CpuBuilder &builder, Value initial)

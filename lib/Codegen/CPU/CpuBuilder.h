@@ -31,6 +31,11 @@ public:
   mlir::Value zeros(int64_t bytes);
   mlir::Value stackArray(mlir::Type type, int64_t count);
   void prefetch(mlir::Value address, Cache level);
+  /// The bytes from the start of its cache line to `address`.
+  Dim offsetInLine(mlir::Value address);
+  /// Stores a vector past the caches, which spares reading its line. It must be aligned to its
+  /// size.
+  void stream(mlir::Value vector, mlir::Value buffer, const Dim &offset);
 
   /// A mutable variable, which LLVM keeps in a register.
   class Register {
@@ -65,6 +70,7 @@ private:
   mlir::Type pointerType;
   mlir::Block *entry;
   std::optional<Register> fault;
+  bool hasStreamed = false;
 };
 
 } // namespace opweave::cpu

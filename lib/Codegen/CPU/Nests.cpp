@@ -55,8 +55,14 @@ Nest NestPlanner::nestOver(Value value, const Index &index, const Axes &axes) {
 NestPlanner::Walk NestPlanner::walkOf(Value value, const Index &index, const Nest &nest) {
   Dim position = probes.next(nest.innerExtent());
   Index moving = nest.place(index, {}, position);
-  Walk walk{value != root || result.getOffset(moving).strideAlong(position)};
-  for (const Read &read : traceReads(value, moving, probes)) {
+  Walk walk = walkAlong(value, moving, position);
+  walk.isLinear &= value != root || result.getOffset(moving).strideAlong(position);
+  return walk;
+}
+
+NestPlanner::Walk NestPlanner::walkAlong(Value value, const Index &index, const Dim &position) {
+  Walk walk;
+  for (const Read &read : traceReads(value, index, probes)) {
     walk.hasEdges |= llvm::any_of(read.conditions, [&](const Dim &c) { return c.uses(position); });
     if (llvm::isa<mlir::BlockArgument>(read.value))
       walk.isLinear &= typeOf(read.value).getOffset(read.index).strideAlong(position).has_value();

@@ -37,6 +37,8 @@ public:
     bool hasEdges = false;
   };
   Walk walkOf(mlir::Value value, const Index &index, const Nest &nest);
+  /// The same for the inputs alone, along a variable of `index`.
+  Walk walkAlong(mlir::Value value, const Index &index, const Dim &position);
 
   /// Variables for analysis alone. No code uses them.
   VariableSource probes;
