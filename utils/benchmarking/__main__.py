@@ -1,12 +1,12 @@
 """Checks Opweave's results, then times it against ONNX Runtime and OpenVINO."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarking.arguments import add_timing_options, parse_checking_threads, positive
 from benchmarking.cases import DEFAULT_NAMES, ZOO_NAMES, load_workload
 from benchmarking.engines import OURS, PEERS
 from benchmarking.fma_peak import measure_peak_gflops
@@ -15,12 +15,6 @@ from benchmarking.report import Report
 from benchmarking.worker import EngineError
 from harness.runtime import OpweaveError
 from harness.zoo import EXPORTERS
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
 
 
 def named_size(text: str) -> tuple[str, int]:
@@ -35,7 +29,6 @@ def model_name(text: str) -> str:
 
 
 def parse_arguments() -> argparse.Namespace:
-    cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(
         prog="utils/benchmark",
         description=__doc__,
@@ -44,9 +37,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     names = f"{' '.join(ZOO_NAMES)} (default: {' '.join(DEFAULT_NAMES)})"
     add("models", nargs="*", type=model_name, help=f"ONNX files, or any of: {names}")
-    add("--threads", nargs="+", type=positive, default=[1, 2][:cores], help="default: 1 2")
+    add_timing_options(parser, turns=7)
     add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
-    add("--turns", type=positive, default=7, help="turns for each engine (default: %(default)s)")
     add("--exporter", choices=EXPORTERS, default=EXPORTERS[0], help="default: %(default)s")
     add(
         "--dim",
@@ -57,11 +49,7 @@ def parse_arguments() -> argparse.Namespace:
         help="a dynamic size in the inputs made for an ONNX file (default: 1)",
     )
     add("--json", action="store_true", help="print JSON instead of Markdown")
-    arguments = parser.parse_args()
-    if max(arguments.threads) > cores:
-        # Opweave would use fewer threads than its peers.
-        parser.error(f"--threads: this process may use only {cores}")
-    return arguments
+    return parse_checking_threads(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:

@@ -1,11 +1,10 @@
 """Times each family of DirectML operators, small and large, against ONNX Runtime's equivalent."""
 
 import argparse
-import os
 import subprocess
 import sys
 
-from benchmarking.__main__ import positive
+from benchmarking.arguments import add_timing_options, parse_checking_threads
 from benchmarking.operators.cases import CASES
 from benchmarking.operators.measurement import Result, measure
 from benchmarking.operators.report import as_markdown, shape_text
@@ -25,18 +24,13 @@ def matching_cases(text: str) -> list[Case]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(
         prog=PROGRAM, description=__doc__, epilog=f"example: {PROGRAM} pooling lstm --threads 1"
     )
     add = parser.add_argument
     add("names", nargs="*", type=matching_cases, help="parts of families' or operators' names")
-    add("--threads", nargs="+", type=positive, default=[1, 2][:cores], help="default: 1 2")
-    add("--turns", type=positive, default=3, help="turns for each engine (default: %(default)s)")
-    arguments = parser.parse_args()
-    if max(arguments.threads) > cores:
-        parser.error(f"--threads: this process may use only {cores}")
-    return arguments
+    add_timing_options(parser, turns=3)
+    return parse_checking_threads(parser)
 
 
 def main() -> None:
