@@ -3,7 +3,8 @@
 // 0. Kernels that need not run become aliases, so several values may share a buffer.
 // 1. A buffer lives from its first writer to its last reader. Two that live at once must not
 // overlap.
-// 2. Largest first, each takes the lowest gap that it fits, with symbols at typical sizes.
+// 2. Largest first, each takes the lowest gap that it fits, with symbols at typical sizes. While
+//    that needs more than is ever live at once, the buffer on top goes first in another try.
 // 3. That fixes which lies above which, so offsets hold at all sizes: each buffer starts where the
 //    highest of those beneath it ends.
 #include "SharedBuffers.h"
@@ -75,6 +76,38 @@ int64_t lowestGap(Buffer &buffer) {
   return offset;
 }
 
+void placeAtTypicalSizes(std::vector<Buffer *> order) {
+  constexpr int kMaxTries = 48;
+  int64_t floor = 0;
+  for (const Buffer *buffer : order) {
+    int64_t live = buffer->typicalBytes;
+    for (const Buffer *other : buffer->conflicts)
+      live += other->position <= buffer->position ? other->typicalBytes : 0;
+    floor = std::max(floor, live);
+  }
+  auto endOf = [](const Buffer *buffer) { return *buffer->typicalOffset + buffer->typicalBytes; };
+  auto place = [&] {
+    for (Buffer *buffer : order)
+      buffer->typicalOffset.reset();
+    for (Buffer *buffer : order)
+      buffer->typicalOffset = lowestGap(*buffer);
+    return std::ranges::max_element(order, {}, endOf);
+  };
+  std::ranges::sort(order, {}, [](Buffer *b) { return std::pair(-b->typicalBytes, b->position); });
+  std::vector<Buffer *> best;
+  int64_t lowest = std::numeric_limits<int64_t>::max();
+  for (int i = 0; i < kMaxTries && lowest > floor && !order.empty(); ++i) {
+    auto top = place();
+    if (endOf(*top) < lowest) {
+      lowest = endOf(*top);
+      best = order;
+    }
+    std::rotate(order.begin(), top, top + 1);
+  }
+  order = best;
+  place();
+}
+
 } // namespace
 
 void planMemory(mlir::func::FuncOp graph, bool sharesBuffers) {
@@ -83,10 +116,9 @@ void planMemory(mlir::func::FuncOp graph, bool sharesBuffers) {
     shared.findAliases(graph);
   std::deque<Buffer> buffers;
   findBuffers(graph, shared, buffers);
-  auto order = llvm::to_vector(llvm::make_pointer_range(buffers));
-  std::ranges::sort(order, {}, [](Buffer *b) { return std::pair(-b->typicalBytes, b->position); });
-  for (Buffer *buffer : order)
-    buffer->typicalOffset = lowestGap(*buffer);
+  auto pointers = llvm::make_pointer_range(buffers);
+  std::vector<Buffer *> order(pointers.begin(), pointers.end());
+  placeAtTypicalSizes(order);
 
   auto builder = mlir::OpBuilder::atBlockBegin(&graph.front());
   int64_t letCount = 0;

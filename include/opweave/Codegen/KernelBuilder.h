@@ -90,6 +90,10 @@ public:
   void storePair(mlir::Value first, mlir::Value second, mlir::Value buffer, ElementType element,
                  const Dim &offset, const Lanes &lanes);
 
+  /// `x * 2^exponent` for float32. Only a target with `hasScaleInstruction` needs it.
+  virtual mlir::Value scaleByPowerOfTwo(mlir::Value x, mlir::Value exponent) { return nullptr; }
+  bool hasScaleInstruction = false;
+
   /// Makes the run fail if `condition`, a scalar, is true.
   virtual void reportFault(mlir::Value condition) = 0;
 

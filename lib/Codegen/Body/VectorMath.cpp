@@ -66,24 +66,32 @@ private:
 Value emitExp(KernelBuilder &b, Value x) {
   constexpr double kLn2High = 0x1.62e4p-1, kNormalLimit = 86;
   Floats f(b, x);
-  // exp(r), and n in the place of a float's exponent.
-  auto split = [&](Value argument) {
+  // exp(r), and n in the low bits of a float.
+  auto reduce = [&](Value argument) {
     Value shifted = f.multiplyAdd(argument, std::numbers::log2e, f.number(kRounder));
     Value n = f.apply(Sub, {shifted, f.number(kRounder)});
     Value r = f.multiplyAdd(n, kLn2High - std::numbers::ln2, f.multiplyAdd(n, -kLn2High, argument));
     return std::pair<Value, Value>(
         f.polynomial(r, {0.00829030781, 0.0418979672, 0.166676365, 0.499991493, 0.999999707, 1}),
-        ShLIOp::create(b, f.toBits(shifted), f.bits(23)));
+        f.toBits(shifted));
+  };
+  // Arithmetic that underflows is slow, and masked attention scores would do so all the time.
+  Value vanishes = f.apply(Less, {x, f.number(-104)}), bounded = f.apply(Min, {x, f.number(89)});
+  if (b.hasScaleInstruction) {
+    auto [result, low] = reduce(bounded);
+    Value n = SubIOp::create(b, low, f.toBits(f.number(kRounder)));
+    return f.apply(Select, {vanishes, f.number(0), b.scaleByPowerOfTwo(result, n)});
+  }
+  auto split = [&](Value argument) {
+    auto [result, low] = reduce(argument);
+    return std::pair<Value, Value>(result, ShLIOp::create(b, low, f.bits(23)));
   };
   auto normal = [&] {
     auto [result, exponent] = split(x);
     return f.fromBits(AddIOp::create(b, f.toBits(result), exponent));
   };
   auto extreme = [&] {
-    // Arithmetic that underflows is slow, and masked attention scores would do so all the time.
-    Value vanishes = f.apply(Less, {x, f.number(-104)});
-    auto [result, exponent] =
-        split(f.apply(Select, {vanishes, f.number(0), f.apply(Min, {x, f.number(89)})}));
+    auto [result, exponent] = split(f.apply(Select, {vanishes, f.number(0), bounded}));
     // 2^n is applied in two halves, as it may itself overflow or be subnormal.
     Value half = AndIOp::create(b, ShRSIOp::create(b, exponent, f.bits(1)), f.bits(-(1 << 23)));
     for (Value part : {half, Value(SubIOp::create(b, exponent, half))})

@@ -45,6 +45,10 @@ mlir::OwningOpRef<mlir::ModuleOp> CpuBuilder::finish() {
   return std::move(module);
 }
 
+Value CpuBuilder::scaleByPowerOfTwo(Value x, Value exponent) {
+  return CallIntrinsicOp::create(*this, x.getType(), getStringAttr("llvm.ldexp"), mlir::ValueRange{x, exponent}).getResult(0);
+}
+
 void CpuBuilder::reportFault(Value condition) {
   fault->set(OrOp::create(*this, fault->get(), condition));
 }

@@ -50,6 +50,7 @@ public:
     mlir::Value address;
   };
 
+  mlir::Value scaleByPowerOfTwo(mlir::Value x, mlir::Value exponent) override;
   void reportFault(mlir::Value condition) override;
 
 protected:

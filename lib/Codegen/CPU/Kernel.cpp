@@ -33,6 +33,7 @@ void KernelContext::forEachTask(const Shape &grid,
 Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &target,
                   std::span<const std::string> symbols) {
   CpuBuilder b(fusion.getContext(), symbol, 2, 2);
+  b.hasScaleInstruction = llvm::is_contained(target.features, "avx512vl");
   std::vector<mlir::Value> buffers;
   for (int64_t i = 0; i < fusion->getNumOperands() + fusion->getNumResults(); ++i)
     buffers.push_back(b.loadPointer(b.argument(0), i));

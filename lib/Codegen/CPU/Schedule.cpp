@@ -83,6 +83,21 @@ Dim chooseDepthBlock(const codegen::Product &product, int64_t stepBytes, int64_t
   return depth;
 }
 
+/// Makes blocks smaller where a few more tasks would be shared more evenly.
+void balanceBlocks(ProductSchedule &schedule, const codegen::Product &product) {
+  int64_t tiles = divideCeilSigned(typical(product.rows), schedule.tileRows);
+  int64_t perBlock = typical(
+      product.batches * ceilDiv(product.columns, schedule.panelsPerTask * schedule.panelWidth()));
+  auto costOf = [&](int64_t tilesPerBlock) {
+    // The first tile of a block waits for the weights, which costs about half a tile.
+    int64_t blocks = divideCeilSigned(tiles, tilesPerBlock);
+    return imbalance(blocks * perBlock) * static_cast<double>(2 * tiles + blocks);
+  };
+  for (int64_t smaller = schedule.tilesPerBlock; smaller > 0 && product.rows.isConstant(); --smaller)
+    if (costOf(smaller) < costOf(schedule.tilesPerBlock))
+      schedule.tilesPerBlock = smaller;
+}
+
 ProductSchedule scheduleUnstaged(const codegen::Product &product, const Target &target) {
   ProductSchedule schedule{target.lanesOf(product.element)};
   chooseTile(schedule, product, target);
@@ -110,6 +125,7 @@ ProductSchedule scheduleUnstaged(const codegen::Product &product, const Target &
   while (schedule.panelsPerTask > 1 &&
          blocks * divideCeilSigned(panels, schedule.panelsPerTask) < kWantedTasks / 2)
     schedule.panelsPerTask = divideCeilSigned(schedule.panelsPerTask, 2);
+  balanceBlocks(schedule, product);
   return schedule;
 }
 
@@ -135,6 +151,7 @@ ProductSchedule scheduleStaged(const codegen::Product &product, const Target &ta
   while (schedule.tilesPerBlock > 1 &&
          stageBytes(product, lines, schedule.tilesPerBlock * schedule.tileRows) > budget)
     --schedule.tilesPerBlock;
+  balanceBlocks(schedule, product);
   return schedule;
 }
 
