@@ -30,7 +30,7 @@ def store(tensor: Tensor, tag: str, padding: float = 0) -> Tensor:
     digits = [(count[axis], axis) for axis in name[: len(letters)].lower()] + blocks
 
     # From the innermost, each digit takes the low part of what is left of its axis's position.
-    left = dict(zip(letters, np.indices(tensor.shape, sparse=True), strict=True))
+    left: dict[str, Tensor] = dict(zip(letters, np.indices(tensor.shape, sparse=True), strict=True))
     offsets, stride = np.zeros(tensor.shape, np.int64), 1
     for size, axis in reversed(digits):
         offsets += left[axis] % size * stride
