@@ -66,6 +66,8 @@ SELECTIONS = [
     single("Gather", feed(3, 37), feed(2, 19, dtype="int32", low=-37, high=37), axis=-1),
     single("Gather", feed(3, 5, 7), 2, axis=1, opset=7),
     single("Gather", feed("n", "m", 5), [-1, 0, 0], axis=1),
+    single("GatherND", feed(5, 7, "m"), feed("n", 3, 2, dtype="int64", low=-5, high=5), opset=11),
+    single("GatherND", feed(3, 9, 4), feed(3, 19, 1, dtype="int64", low=-9, high=9), batch_dims=1),
     for_each_type(
         "Gather", ALL_TYPES, lambda t: [feed(9, dtype=t, high=99), feed(37, dtype="int64")]
     ),

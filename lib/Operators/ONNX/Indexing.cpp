@@ -48,12 +48,27 @@ Tensor padAxes(const Node &n) {
   return pad(x, before, after, n.hasInput(2) ? n[2] : x.like(n.has("value") ? n.real("value") : 0));
 }
 
+/// `gatherNd` clamps, so each coordinate first passes through a lookup that fails out of range.
+Tensor gatherTuples(const Node &n) {
+  int64_t batchRank = n.has("batch_dims") ? n.integer("batch_dims") : 0;
+  Dim length = n[1].size(-1);
+  if (!length.isConstant() || length == 0 || batchRank < 0)
+    fail("it needs index tuples of a fixed, positive length, and batch_dims of at least 0");
+  std::vector<Tensor> coordinates;
+  coordinates.reserve(n[0].rank());
+  for (int64_t i = 0; i < length.constant(); ++i)
+    coordinates.push_back(
+        gather(n[0].graph().iota(n[0].size(batchRank + i)), take(n[1], -1, i, 1), 0));
+  return gatherNd(n[0], concat(coordinates, -1), batchRank);
+}
+
 } // namespace
 
 AdapterTable onnxIndexing() {
   return {
       {"Concat", [](const Node &n) { return concat(n.inputs(), n.integer("axis")); }},
       {"Gather", [](const Node &n) { return gather(n[0], n[1], n.integer("axis")); }},
+      {"GatherND", gatherTuples},
       {"Pad", padAxes},
       {"Slice", sliceAxes},
       {"Split", splitAxis},
