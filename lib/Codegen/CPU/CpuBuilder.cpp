@@ -46,7 +46,9 @@ mlir::OwningOpRef<mlir::ModuleOp> CpuBuilder::finish() {
 }
 
 Value CpuBuilder::scaleByPowerOfTwo(Value x, Value exponent) {
-  return CallIntrinsicOp::create(*this, x.getType(), getStringAttr("llvm.ldexp"), mlir::ValueRange{x, exponent}).getResult(0);
+  return CallIntrinsicOp::create(*this, x.getType(), getStringAttr("llvm.ldexp"),
+                                 mlir::ValueRange{x, exponent})
+      .getResult(0);
 }
 
 void CpuBuilder::reportFault(Value condition) {
