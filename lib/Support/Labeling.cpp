@@ -1,4 +1,7 @@
-// Sequential tree-reweighted message passing: sweeps back and forth, and keeps the best labels.
+// 1. Leaves are cut off one by one, and their costs go to their parents. That is exact.
+// 2. On the cycles that remain, sequential tree-reweighted message passing sweeps back and forth,
+//    and keeps the best labels.
+// 3. Each leaf takes the label that suits its parent's.
 #include "opweave/Support/Labeling.h"
 
 #include <algorithm>
@@ -10,6 +13,10 @@ namespace {
 constexpr int kSweeps = 24;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+size_t cheapest(const Labeling::Costs &costs) {
+  return std::ranges::min_element(costs) - costs.begin();
+}
+
 } // namespace
 
 size_t Labeling::addNode(Costs costs) {
@@ -18,31 +25,42 @@ size_t Labeling::addNode(Costs costs) {
 }
 
 void Labeling::addEdge(size_t from, size_t to, std::vector<Costs> costs) {
-  Node &first = nodes[from], &second = nodes[to];
-  auto link = std::ranges::find(first.links, to, &Link::other);
-  if (link == first.links.end()) {
-    Costs firstZeros(first.costs.size()), secondZeros(second.costs.size());
-    second.links.push_back(
-        {from, first.links.size(), {secondZeros.size(), firstZeros}, secondZeros});
-    link = first.links.insert(
-        link, {to, second.links.size() - 1, {firstZeros.size(), secondZeros}, firstZeros});
-  }
+  Costs fromZeros(nodes[from].costs.size()), toZeros(nodes[to].costs.size());
+  Link &link =
+      nodes[from].links.insert({to, {{fromZeros.size(), toZeros}, fromZeros}}).first->second;
+  Link &twin = nodes[to].links.insert({from, {{toZeros.size(), fromZeros}, toZeros}}).first->second;
   for (size_t i = 0; i < costs.size(); ++i)
     for (size_t j = 0; j < costs[i].size(); ++j)
-      second.links[link->twin].costs[j][i] = link->costs[i][j] += costs[i][j];
+      twin.costs[j][i] = link.costs[i][j] += costs[i][j];
+}
+
+std::vector<Labeling::Leaf> Labeling::cutLeaves() {
+  std::vector<Leaf> leaves;
+  for (size_t first = 0; first < nodes.size(); ++first)
+    for (size_t node = first; nodes[node].links.size() == 1; node = leaves.back().parent) {
+      size_t parent = nodes[node].links.begin()->first;
+      nodes[node].links.clear();
+      leaves.push_back({node, parent, std::move(nodes[parent].links.extract(node).mapped())});
+      for (size_t i = 0; i < nodes[parent].costs.size(); ++i) {
+        Costs &costs = leaves.back().link.costs[i];
+        std::ranges::transform(costs, nodes[node].costs, costs.begin(), std::plus());
+        nodes[parent].costs[i] += std::ranges::min(costs);
+      }
+    }
+  return leaves;
 }
 
 void Labeling::sendMessages(size_t node, bool toLater) {
   Costs belief = nodes[node].costs;
   double later = 0, earlier = 0;
-  for (const Link &link : nodes[node].links) {
-    ++(link.other > node ? later : earlier);
+  for (const auto &[other, link] : nodes[node].links) {
+    ++(other > node ? later : earlier);
     std::ranges::transform(belief, link.message, belief.begin(), std::plus());
   }
-  for (const Link &link : nodes[node].links) {
-    if ((link.other > node) != toLater)
+  for (const auto &[other, link] : nodes[node].links) {
+    if ((other > node) != toLater)
       continue;
-    Costs &message = nodes[link.other].links[link.twin].message;
+    Costs &message = nodes[other].links.at(node).message;
     std::ranges::fill(message, kInfinity);
     for (size_t i = 0; i < belief.size(); ++i)
       for (size_t j = 0; j < message.size(); ++j)
@@ -58,20 +76,21 @@ std::vector<size_t> Labeling::decide(double &total) const {
   total = 0;
   for (const Node &node : nodes) {
     Costs known = node.costs, expected = node.costs;
-    for (const Link &link : node.links)
+    for (const auto &[other, link] : node.links)
       for (size_t i = 0; i < known.size(); ++i) {
-        bool isDecided = link.other < labels.size();
-        double cost = isDecided ? link.costs[i][labels[link.other]] : link.message[i];
+        bool isDecided = other < labels.size();
+        double cost = isDecided ? link.costs[i][labels[other]] : link.message[i];
         expected[i] += cost;
         known[i] += isDecided ? cost : 0;
       }
-    labels.push_back(std::ranges::min_element(expected) - expected.begin());
+    labels.push_back(cheapest(expected));
     total += known[labels.back()];
   }
   return labels;
 }
 
 std::vector<size_t> Labeling::solve() {
+  std::vector<Leaf> leaves = cutLeaves();
   std::vector<size_t> best;
   double lowest = kInfinity, total = 0;
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
@@ -84,6 +103,8 @@ std::vector<size_t> Labeling::solve() {
       best = std::move(labels);
     }
   }
+  for (auto leaf = leaves.rbegin(); leaf != leaves.rend(); ++leaf)
+    best[leaf->node] = cheapest(leaf->link.costs[best[leaf->parent]]);
   return best;
 }
 
