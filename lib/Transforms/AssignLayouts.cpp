@@ -26,6 +26,21 @@ bool reshapesOutput(FusionOp fusion) {
   return reshape && !reshape.getInput().getDefiningOp() && isOutput(fusion.getResult(0));
 }
 
+/// If `fusion` only transposes what then leaves the model: the layout of its input that spares it.
+std::optional<Layout> layoutThatSpares(FusionOp fusion) {
+  mlir::Value root = fusion.getRoot(), result = fusion.getResult(0);
+  if (auto barrier = root.getDefiningOp<ReorderOp>())
+    root = barrier.getInput();
+  auto transpose = root.getDefiningOp<TransposeOp>();
+  bool leaves = llvm::any_of(result.getUsers(), [](mlir::Operation *user) {
+    auto reader = llvm::dyn_cast<FusionOp>(user);
+    return !reader || reshapesOutput(reader);
+  });
+  if (!leaves || !transpose || transpose.getInput().getDefiningOp())
+    return std::nullopt;
+  return Layout(transpose.getPermutation());
+}
+
 class Assigner {
 public:
   Assigner(mlir::func::FuncOp graph, const TargetPolicy &policy, std::optional<Layout> forced)
@@ -49,10 +64,15 @@ public:
 
 private:
   void describe(FusionOp fusion) {
-    if (reshapesOutput(fusion))
+    if (reshapesOutput(fusion)) {
       exactLayouts[&fusion->getOpOperand(0)] = {};
-    else
+    } else if (std::optional<Layout> layout = layoutThatSpares(fusion)) {
+      choices.pin(fusion.getResult(0), {});
+      choices.offer(fusion.getInputs()[0], *layout);
+      sparingLayouts[&fusion->getOpOperand(0)] = *layout;
+    } else {
       llvm::append_range(loops, loopsOf(fusion));
+    }
     if (mlir::Operation *root = fusion.getRoot().getDefiningOp(); root->hasTrait<Sequential>())
       choices.pin(fusion.getResult(0), {});
     if (Attention::endingIn(fusion.getContraction()))
@@ -132,9 +152,10 @@ private:
     for (const Layout &layout : choices.of(value)) {
       costs.push_back(kTieBreak * static_cast<double>(costs.size()));
       for (mlir::OpOperand &use : value.getUses())
-        if (auto *exact = exactLayouts.find(&use);
-            exact != exactLayouts.end() && !exact->second.storesLike(layout, shapeOf(value)))
-          costs.back() += policy.costOfReorder(typeOf(value));
+        for (const UseLayouts *layouts : {&exactLayouts, &sparingLayouts})
+          if (const auto *wanted = layouts->find(&use);
+              wanted != layouts->end() && !wanted->second.storesLike(layout, shapeOf(value)))
+            costs.back() += policy.costOfReorder(typeOf(value));
     }
     return entry->second = labeling.addNode(costs);
   }
@@ -214,7 +235,9 @@ private:
 
   std::vector<KernelLoop> loops;
   LayoutChoices choices;
-  llvm::MapVector<mlir::OpOperand *, Layout> exactLayouts;
+  using UseLayouts = llvm::MapVector<mlir::OpOperand *, Layout>;
+  /// Any other layout costs a reorder: one to insert, or for the second kind the reader itself.
+  UseLayouts exactLayouts, sparingLayouts;
   Labeling labeling;
   llvm::MapVector<mlir::Value, size_t> nodes;
 };
