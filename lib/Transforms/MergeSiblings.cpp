@@ -68,10 +68,10 @@ std::optional<Sibling> asSibling(mlir::Operation *op) {
   for (mlir::Value each : sibling.values)
     for (mlir::OpOperand &use : each.getUses()) {
       mlir::Operation *user = use.getOwner();
-      bool readsInPlace =
-          isView(user) || (user->hasTrait<Contraction>() && !use.getOperandNumber());
+      bool readsInPlace = isView(user) ? !isOutput(user->getResult(0))
+                                       : user->hasTrait<Contraction>() && !use.getOperandNumber();
       if (each == sibling.values.back()
-              ? !readsInPlace || isOutput(user->getResult(0))
+              ? !readsInPlace
               : !llvm::isa<ElementwiseOp>(user) || !reached.contains(user->getResult(0)))
         return std::nullopt;
     }
