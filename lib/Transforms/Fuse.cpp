@@ -20,6 +20,8 @@ using namespace weave;
 constexpr size_t kMaxGroupSize = 384;
 constexpr size_t kMaxReadsOfOneValue = 6;
 constexpr size_t kMaxIndexText = 1000;
+/// In a shorter row, finding it costs more than reading it.
+constexpr int64_t kMinRowLength = 16;
 
 struct Group {
   /// The root first.
@@ -76,6 +78,17 @@ bool isLinearView(mlir::Operation *view, const Use &use) {
     channelStride = channelStride + *position.strideAlong(variables[1]);
   }
   return channelStride == 1 || variables[1] == 0;
+}
+
+/// Whether `op` looks up whole rows of a table in memory. Those cost no more to read than a copy.
+bool picksStoredRows(mlir::Operation *op) {
+  auto gather = llvm::dyn_cast<GatherOp>(op);
+  if (!gather)
+    return false;
+  mlir::Operation *table = gather.getInput().getDefiningOp();
+  std::span<const Dim> shape = shapeOf(gather.getInput());
+  return (!table || llvm::isa<ConstantOp>(table)) &&
+         estimate(product(shape.subspan(gather.getAxis() + 1))) >= kMinRowLength;
 }
 
 /// An order that depends on the group's structure alone, so that equal groups come out equal.
@@ -218,7 +231,7 @@ private:
                  : "It is a reduction over other rows than its reader's.";
     // An op on broadcasts alone would fill far more memory than its operands do.
     bool isCheap =
-        access == Once || product(shape) == 1 ||
+        access == Once || product(shape) == 1 || picksStoredRows(op) ||
         llvm::all_of(op->getOperands(), [](mlir::Value operand) {
           return operand.getDefiningOp<BroadcastOp>() && !typeOf(operand).getElement().isFloat();
         });

@@ -170,3 +170,116 @@ func.func @constant_positions_stay_in_memory(%x: !square) -> !row {
   %0 = weave.gather %x, %at {axis = 0} : (!square, !weave.tensor<[1] int64>) -> !row
   return %0 : !row
 }
+
+!signal = !weave.tensor<[1, 4, 8] float32>
+!wide = !weave.tensor<[1, 8, 8] float32>
+!turned = !weave.tensor<[1, 8, 4] float32>
+!filter = !weave.tensor<[1, 4, 4, 1] float32>
+
+// CHECK-LABEL: @a_convolution_reads_a_run_of_channels_in_place
+// CHECK: weave.fusion(%arg0, %arg1)
+// CHECK: weave.slice
+// CHECK-NEXT: weave.conv
+func.func @a_convolution_reads_a_run_of_channels_in_place(%x: !wide, %w: !filter) -> !signal {
+  %0 = weave.slice %x {starts = #weave.dims<[0, 3, 0]>, steps = array<i64: 1, 1, 1>} : (!wide) -> !signal
+  %1 = weave.conv %0, %w {strides = array<i64: 1>, dilations = array<i64: 1>, before = #weave.dims<[0]>, after = #weave.dims<[0]>} : (!signal, !filter) -> !signal
+  return %1 : !signal
+}
+
+// CHECK-LABEL: @and_a_transpose
+// CHECK: weave.fusion(%arg0, %arg1)
+// CHECK: weave.transpose
+// CHECK-NEXT: weave.conv
+func.func @and_a_transpose(%x: !turned, %w: !filter) -> !signal {
+  %0 = weave.transpose %x {permutation = array<i64: 0, 2, 1>} : (!turned) -> !signal
+  %1 = weave.conv %0, %w {strides = array<i64: 1>, dilations = array<i64: 1>, before = #weave.dims<[0]>, after = #weave.dims<[0]>} : (!signal, !filter) -> !signal
+  return %1 : !signal
+}
+
+// CHECK-LABEL: @but_not_reversed_channels
+// CHECK: weave.fusion(%arg0) {weave.boundary = "A contraction reads it many times."}
+// CHECK: weave.slice
+// CHECK: weave.fusion
+// CHECK: weave.conv
+func.func @but_not_reversed_channels(%x: !signal, %w: !filter) -> !signal {
+  %0 = weave.slice %x {starts = #weave.dims<[0, 3, 0]>, steps = array<i64: 1, -1, 1>} : (!signal) -> !signal
+  %1 = weave.conv %0, %w {strides = array<i64: 1>, dilations = array<i64: 1>, before = #weave.dims<[0]>, after = #weave.dims<[0]>} : (!signal, !filter) -> !signal
+  return %1 : !signal
+}
+
+// CHECK-LABEL: @nor_a_reshape_across_channels
+// CHECK: weave.fusion(%arg0)
+// CHECK: weave.reshape
+// CHECK: weave.fusion
+// CHECK: weave.conv
+func.func @nor_a_reshape_across_channels(%x: !turned, %w: !filter) -> !signal {
+  %0 = weave.reshape %x : (!turned) -> !signal
+  %1 = weave.conv %0, %w {strides = array<i64: 1>, dilations = array<i64: 1>, before = #weave.dims<[0]>, after = #weave.dims<[0]>} : (!signal, !filter) -> !signal
+  return %1 : !signal
+}
+
+// CHECK-LABEL: @each_kernel_says_why_it_ends
+// CHECK: weave.fusion{{.*}} "Its reader's kernel already has a contraction, scan or sort."
+// CHECK: weave.fusion{{.*}} "A reduction follows, which needs whole rows and not tiles."
+// CHECK: weave.fusion{{.*}} "It is a reduction over other rows than its reader's."
+// CHECK: weave.fusion{{.*}} "Several kernels read it."
+// CHECK: weave.fusion{{.*}} "It is kept in memory, for a concat or to be read out of order."
+// CHECK: weave.fusion{{.*}} "It is read in another order than its contraction makes it."
+// CHECK: weave.fusion{{.*}} "It is an output of the model."
+func.func @each_kernel_says_why_it_ends(%x: !square, %w: !square) -> !square {
+  %0 = weave.matmul %x, %w : (!square, !square) -> !square
+  %1 = weave.matmul %w, %x : (!square, !square) -> !square
+  %2 = weave.elementwise add %0, %1 : (!square, !square) -> !square
+  %3 = weave.reduce max %2 {axes = array<i64: 1>} : (!square) -> !column
+  %4 = weave.broadcast %3 : (!column) -> !square
+  %5 = weave.reduce add %4 {axes = array<i64: 0>} : (!square) -> !row
+  %6 = weave.broadcast %5 : (!row) -> !square
+  %7 = weave.elementwise mul %6, %x : (!square, !square) -> !square
+  %8 = weave.reorder %7 : (!square) -> !square
+  %9 = weave.matmul %8, %w : (!square, !square) -> !square
+  %10 = weave.transpose %9 {permutation = array<i64: 1, 0>} : (!square) -> !square
+  %11 = weave.elementwise add %10, %7 : (!square, !square) -> !square
+  return %11 : !square
+}
+
+!table = !weave.tensor<[100, 32] float32>
+!positions = !weave.tensor<[1, 8] int64>
+!rows = !weave.tensor<[1, 8, 32] float32>
+!batch = !weave.tensor<[4, 8, 32] float32>
+
+// CHECK-LABEL: @stored_rows_are_looked_up_again_rather_than_copied
+// CHECK: weave.fusion
+// CHECK: weave.gather
+// CHECK-NEXT: weave.broadcast
+func.func @stored_rows_are_looked_up_again_rather_than_copied(%x: !batch, %table: !table, %at: !positions) -> !batch {
+  %0 = weave.gather %table, %at {axis = 0} : (!table, !positions) -> !rows
+  %1 = weave.broadcast %0 : (!rows) -> !batch
+  %2 = weave.elementwise add %x, %1 : (!batch, !batch) -> !batch
+  return %2 : !batch
+}
+
+// CHECK-LABEL: @computed_rows_are_not
+// CHECK: weave.fusion{{.*}} "Its reader would compute each element several times."
+// CHECK: weave.elementwise exp
+// CHECK-NEXT: weave.gather
+// CHECK: weave.fusion
+func.func @computed_rows_are_not(%x: !batch, %table: !table, %at: !positions) -> !batch {
+  %0 = weave.elementwise exp %table : (!table) -> !table
+  %1 = weave.gather %0, %at {axis = 0} : (!table, !positions) -> !rows
+  %2 = weave.broadcast %1 : (!rows) -> !batch
+  %3 = weave.elementwise add %x, %2 : (!batch, !batch) -> !batch
+  return %3 : !batch
+}
+
+!list = !weave.tensor<[100] float32>
+
+// CHECK-LABEL: @nor_are_single_elements
+// CHECK: weave.fusion
+// CHECK: weave.gather
+// CHECK: weave.fusion
+func.func @nor_are_single_elements(%x: !square, %table: !list, %at: !positions) -> !square {
+  %0 = weave.gather %table, %at {axis = 0} : (!list, !positions) -> !row
+  %1 = weave.broadcast %0 : (!row) -> !square
+  %2 = weave.elementwise add %x, %1 : (!square, !square) -> !square
+  return %2 : !square
+}
