@@ -282,6 +282,28 @@ func.func @f(%x: !weave.tensor<[4] float32>) {
 
 // -----
 
+func.func @f(%x: !weave.tensor<[4] float32>) {
+  // expected-error @+1 {{must yield a value of each result's shape and element type}}
+  %0:2 = weave.fusion(%x) : (!weave.tensor<[4] float32>) -> (!weave.tensor<[4] float32>, !weave.tensor<[4] float32>) {
+  ^bb0(%a: !weave.tensor<[4] float32>):
+    weave.yield %a : !weave.tensor<[4] float32>
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[4] float32>) {
+  // expected-error @+1 {{needs an offset for each result}}
+  %0 = weave.fusion(%x) at <[0, 64]> : (!weave.tensor<[4] float32>) -> !weave.tensor<[4] float32> {
+  ^bb0(%a: !weave.tensor<[4] float32>):
+    weave.yield %a : !weave.tensor<[4] float32>
+  }
+  return
+}
+
+// -----
+
 func.func @f(%x: !weave.tensor<[1, 4, 1] float32>, %at: !weave.tensor<[4] int32>) {
   // expected-error @+1 {{the indices must be a vector of int64}}
   %0 = weave.scatter %x, %at, %x : (!weave.tensor<[1, 4, 1] float32>, !weave.tensor<[4] int32>, !weave.tensor<[1, 4, 1] float32>) -> !weave.tensor<[1, 4, 1] float32>

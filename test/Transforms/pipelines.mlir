@@ -15,14 +15,12 @@
 
 // FUSED: func.func @main
 // FUSED-SAME: weave.workspace_bytes
-// FUSED: %[[PADDED:.*]] = weave.fusion(%arg0) at <["4096*batch"]>
-// FUSED: weave.pad
 // FUSED: %[[PACKED:.*]] = weave.constant {{.*}} -> !weave.tensor<[1, 16, 3, 3, 3] float32, aBCde3c16b>
-// FUSED: %[[RESULT:.*]] = weave.fusion(%[[PADDED]], %[[PACKED]], %{{.*}}) at <[0]> : {{.*}} -> !weave.tensor<["batch", 16, 8, 8] float32, acdb> {
+// FUSED: weave.fusion(%arg0, %[[PACKED]], %{{.*}}) {{.*}} -> !weave.tensor<["batch", 16, 8, 8] float32> {
+// FUSED: weave.pad
 // FUSED: weave.conv
 // FUSED: weave.elementwise add
 // FUSED: weave.elementwise max
-// FUSED: weave.fusion(%[[RESULT]]) : {{.*}} -> !weave.tensor<["batch", 16, 8, 8] float32> {
 
 // UNKNOWN: 'abacus' is not a known CPU
 func.func @main(%x: !image) -> !weave.untyped {

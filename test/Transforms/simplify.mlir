@@ -80,3 +80,70 @@ func.func @each_condition_once(%x: !weave.tensor<["n"] float32>) {
   weave.require <"n - 2">, "other"
   return
 }
+
+!half = !weave.tensor<[4, 2] float32>
+!three = !weave.tensor<[4, 3] float32>
+
+// CHECK-LABEL: @a_split_and_its_concat_cancel
+// CHECK-NEXT: return %arg0
+func.func @a_split_and_its_concat_cancel(%x: !square) -> !square {
+  %0 = weave.slice %x {starts = #weave.dims<[0, 0]>, steps = array<i64: 1, 1>} : (!square) -> !column
+  %1 = weave.slice %x {starts = #weave.dims<[0, 1]>, steps = array<i64: 1, 1>} : (!square) -> !three
+  %2 = weave.concat %0, %1 {axis = 1} : (!column, !three) -> !square
+  return %2 : !square
+}
+
+// CHECK-LABEL: @neighbouring_slices_join
+// CHECK-NEXT: %[[JOINED:.*]] = weave.slice %arg0 {starts = #weave.dims<[0, 1]>, {{.*}} -> !weave.tensor<[4, 3] float32>
+// CHECK-NEXT: weave.concat %arg1, %[[JOINED]]
+func.func @neighbouring_slices_join(%x: !square, %y: !column) -> !square {
+  %0 = weave.slice %x {starts = #weave.dims<[0, 1]>, steps = array<i64: 1, 1>} : (!square) -> !column
+  %1 = weave.slice %x {starts = #weave.dims<[0, 2]>, steps = array<i64: 1, 1>} : (!square) -> !half
+  %2 = weave.concat %y, %0, %1 {axis = 1} : (!column, !column, !half) -> !square
+  return %2 : !square
+}
+
+// CHECK-LABEL: @swapped_strided_and_foreign_slices_do_not
+// CHECK-COUNT-3: weave.concat
+func.func @swapped_strided_and_foreign_slices_do_not(%x: !square, %y: !square) -> (!square, !square, !square) {
+  %left = weave.slice %x {starts = #weave.dims<[0, 0]>, steps = array<i64: 1, 1>} : (!square) -> !half
+  %right = weave.slice %x {starts = #weave.dims<[0, 2]>, steps = array<i64: 1, 1>} : (!square) -> !half
+  %even = weave.slice %x {starts = #weave.dims<[0, 0]>, steps = array<i64: 1, 2>} : (!square) -> !half
+  %odd = weave.slice %x {starts = #weave.dims<[0, 1]>, steps = array<i64: 1, 2>} : (!square) -> !half
+  %other = weave.slice %y {starts = #weave.dims<[0, 2]>, steps = array<i64: 1, 1>} : (!square) -> !half
+  %0 = weave.concat %right, %left {axis = 1} : (!half, !half) -> !square
+  %1 = weave.concat %even, %odd {axis = 1} : (!half, !half) -> !square
+  %2 = weave.concat %left, %other {axis = 1} : (!half, !half) -> !square
+  return %0, %1, %2 : !square, !square, !square
+}
+
+// CHECK-LABEL: @a_transpose_moves_before_a_broadcast
+// CHECK-NEXT: %[[SMALL:.*]] = weave.transpose %arg0 {{.*}} -> !weave.tensor<[4, 1] float32>
+// CHECK-NEXT: weave.broadcast %[[SMALL]]
+// CHECK-NEXT: return
+func.func @a_transpose_moves_before_a_broadcast(%x: !row) -> !square {
+  %0 = weave.broadcast %x : (!row) -> !square
+  %1 = weave.transpose %0 {permutation = array<i64: 1, 0>} : (!square) -> !square
+  return %1 : !square
+}
+
+!stacked = !weave.tensor<[2, 2, 4] float32>
+
+// CHECK-LABEL: @so_does_a_reshape
+// CHECK-NEXT: %[[SMALL:.*]] = weave.reshape %arg0 {{.*}} -> !weave.tensor<[1, 1, 4] float32>
+// CHECK-NEXT: weave.broadcast %[[SMALL]]
+// CHECK-NEXT: return
+func.func @so_does_a_reshape(%x: !row) -> !stacked {
+  %0 = weave.broadcast %x : (!row) -> !square
+  %1 = weave.reshape %0 : (!square) -> !stacked
+  return %1 : !stacked
+}
+
+// CHECK-LABEL: @unless_it_mixes_a_repeated_axis_with_another
+// CHECK-NEXT: weave.broadcast
+// CHECK-NEXT: weave.reshape
+func.func @unless_it_mixes_a_repeated_axis_with_another(%x: !row) -> !flat {
+  %0 = weave.broadcast %x : (!row) -> !square
+  %1 = weave.reshape %0 : (!square) -> !flat
+  return %1 : !flat
+}
