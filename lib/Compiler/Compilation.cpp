@@ -52,8 +52,8 @@ Compilation::Compilation(const std::string &path, const CompileOptions &options)
   model = inFile(name, [&] { return readModel(context, path, options.reading, fileScript); });
 }
 
-Compilation::Compilation(std::string modelName, Reader read, cpu::Target target)
-    : Compilation(std::move(modelName), PipelineOptions{std::move(target)}) {
+Compilation::Compilation(std::string modelName, Reader read, PipelineOptions options)
+    : Compilation(std::move(modelName), std::move(options)) {
   model = inFile(name, [&] { return read(context); });
 }
 

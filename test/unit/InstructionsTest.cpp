@@ -42,7 +42,7 @@ void expectCloseToLibrary(ops::Tensor (*function)(ops::Tensor), double (*exact)(
   std::vector<double> arguments = floatsOfEveryMagnitude();
   TestModel model(
       [&](ModelBuilder &m) { return std::vector{function(m.input({std::ssize(arguments)}))}; }, 0,
-      cpu::Target::named("native"));
+      {cpu::Target::named("native")});
   TemporaryFile artifact("so");
   std::move(model.compilation).writeArtifact(artifact.path());
   Session session(artifact.path(), 1);
@@ -65,7 +65,7 @@ void expectMatmulUses(const char *cpuName, const char *instruction) {
       [](ModelBuilder &m) {
         return std::vector{ops::matmul(m.input({64, 64}), m.input({64, 64}))};
       },
-      0, cpu::Target::named(cpuName));
+      0, {cpu::Target::named(cpuName)});
   std::string assembly = model.compilation.list(cpu::Listing::Assembly);
   EXPECT_TRUE(llvm::Regex(instruction, llvm::Regex::Newline).match(assembly)) << assembly;
 }

@@ -1,5 +1,5 @@
 // Compiled graphs against the interpreter, on random shapes that leave tails in every loop.
-#include "TestModel.h"
+#include "Layers.h"
 
 #include <gtest/gtest.h>
 
@@ -8,9 +8,6 @@ namespace {
 
 using namespace ops;
 using weave::Function;
-using Outputs = std::vector<Tensor>;
-
-const Sizes kFew{1, 2, 3}, kShort{1, 2, 3, 5, 7, 8, 9}, kTails{1, 7, 15, 16, 17, 31, 33, 67};
 
 ElementType mostlyFloat32(ModelBuilder &m) {
   return m.oneIn(4) ? m.pick<ElementType>({kFloat64, kInt64, *findElementType(OPWEAVE_INT32)})
@@ -39,54 +36,11 @@ Axes someAxes(ModelBuilder &m, Tensor x) {
 
 Tensor shuffled(ModelBuilder &m, Tensor x) { return transpose(x, m.permutation(x.rank())); }
 
-/// An input of `shape` that is sometimes stored with its axes in another order.
-Tensor stridedInput(ModelBuilder &m, const Shape &shape, ElementType type) {
-  Axes order = m.oneIn(3) ? m.permutation(std::ssize(shape)) : identityOrder(std::ssize(shape));
-  return transpose(m.input(unpermute(shape, order), type), order);
-}
-
-/// Any of a bias, a scale, a residual and an activation.
-Tensor withEpilogue(ModelBuilder &m, Tensor x, int64_t channelAxis) {
-  auto perChannel = [&] {
-    return alongAxis(m.weights({x.size(channelAxis)}, x.element()), channelAxis, x.rank());
-  };
-  if (m.oneIn(2))
-    x = x + perChannel();
-  if (m.oneIn(3))
-    x = x * perChannel();
-  if (m.oneIn(2) && llvm::all_of(x.shape(), [](const Dim &size) {
-        return size.isConstant() || (size.asAtom() && size.asAtom()->isLeaf());
-      }))
-    x = x + stridedInput(m, x.shape(), x.element());
-  return m.oneIn(2) ? relu(x) : x;
-}
-
-/// No window spans more than 7 elements, or lies wholly in the padding.
-Window randomWindow(ModelBuilder &m, int64_t axes) {
-  Window window;
-  for (int64_t axis = 0; axis < axes; ++axis) {
-    int64_t size = m.pick(axes == 3 ? kFew : Sizes{1, 2, 3, 3, 5, 7});
-    window.sizes.push_back(size);
-    window.strides.push_back(m.pick({1, 1, 2, 3}));
-    window.dilations.push_back(size <= 3 ? m.pick({1, 1, 2, 3}) : 1);
-    window.before.emplace_back(m.between(0, size / 2));
-    window.after.emplace_back(m.between(0, size / 2));
-  }
-  return window;
-}
-
 Tensor randomImage(ModelBuilder &m, int64_t channels, int64_t axes) {
   Shape shape{m.size({1, 1, 2}), channels};
   for (int64_t axis = 0; axis < axes; ++axis)
     shape.push_back(m.size(axes < 3 && axis == axes - 1 ? Sizes{7, 8, 15, 17, 29} : Sizes{7, 9}));
   return m.input(shape);
-}
-
-Tensor convolve(ModelBuilder &m, Tensor x, int64_t groups, int64_t outputsPerGroup,
-                const Window &window) {
-  Shape filter{groups * outputsPerGroup, floorDiv(x.size(1), groups)};
-  llvm::append_range(filter, window.sizes);
-  return withEpilogue(m, conv(x, m.weights(filter), groups, window), 1);
 }
 
 Outputs convolution(ModelBuilder &m, int64_t groups, const Sizes &inputs, const Sizes &outputs,
@@ -220,8 +174,7 @@ TEST(RandomGraphs, ResidualBlock) {
   expectKernelsMatchInterpreter(
       [](ModelBuilder &m) -> Outputs {
         int64_t channels = m.pick({3, 8, 17}), inner = m.pick({7, 16, 33});
-        Window point{{1, 1}, {1, 1}, {1, 1}, {0, 0}, {0, 0}};
-        Window same{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+        Window point = sameWindow(1, 2), same = sameWindow(3, 2);
         Tensor x = convolve(m, randomImage(m, 3, 2), 1, channels, same);
         Tensor y = convolve(m, convolve(m, x, 1, inner, point), inner, 1, same);
         y = relu(x + convolve(m, y, 1, channels, point));

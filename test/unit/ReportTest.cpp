@@ -46,7 +46,7 @@ TEST(KernelCheck, FindsAResultThatThePlanOverwrites) {
     return std::vector{ops::matmul(first, second)};
   };
   for (bool isSpoiled : {false, true}) {
-    TestModel model(recipe, 0, cpu::Target::named("native"));
+    TestModel model(recipe, 0, {cpu::Target::named("native")});
     model.compilation.advanceTo(Stage::Fused);
     mlir::func::FuncOp graph = model.compilation.graph();
     weave::FusionOp last = llvm::to_vector(graph.getOps<weave::FusionOp>()).back();

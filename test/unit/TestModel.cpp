@@ -66,13 +66,15 @@ Tensors runOnDirtyMemory(Session &session, const Tensors &inputs) {
   return session.run(inputs);
 }
 
-void expectModelMatchesInterpreter(TestModel &model) {
+/// Returns whether its kernels have `form`.
+bool expectModelMatchesInterpreter(TestModel &model, const Form &form) {
   SCOPED_TRACE(model.compilation.print(Stage::Lowered));
   std::vector<Tensors> references;
   for (const Tensors &inputs : model.runs)
     references.push_back(cloned(model.compilation.interpret(inputs)));
   model.compilation.advanceTo(Stage::Fused);
   expectAccurate(model.compilation.interpret(model.runs[0]), references[0], "the fused graph");
+  bool hasForm = form && form(model.compilation.graph());
 
   TemporaryFile artifact("so");
   std::move(model.compilation).writeArtifact(artifact.path());
@@ -87,6 +89,39 @@ void expectModelMatchesInterpreter(TestModel &model) {
     expectSameBits(runOnDirtyMemory(serial, inputs), results, "dirty memory");
     expectSameBits(runOnDirtyMemory(parallel, inputs), results, "a second thread");
   }
+  return hasForm;
+}
+
+/// The same for a graph of `recipe`. After a failure it does nothing, so that one report stands
+/// out.
+bool check(const Recipe &recipe, uint64_t seed, const PipelineOptions &options,
+           const Form &form = {}) {
+  if (testing::Test::HasFailure())
+    return false;
+  SCOPED_TRACE(fmt::format("OPWEAVE_SEED={}, {}-byte vectors, forced layout '{}', disabled '{}'",
+                           seed, options.target.vectorBytes, options.forcedLayout,
+                           fmt::join(options.disabled, ",")));
+  bool hasForm = false;
+  EXPECT_NO_THROW({
+    TestModel model(recipe, seed, options);
+    hasForm = expectModelMatchesInterpreter(model, form);
+  });
+  return hasForm;
+}
+
+constexpr std::array kForcedLayouts{"nchw", "nhwc", "nChw8c", "nChw16c"};
+
+/// The choices follow each other in turn as `turn` counts up, and so do the targets.
+PipelineOptions withForcedLayout(uint64_t turn) {
+  std::vector<cpu::Target> targets = runnableTargets();
+  return {.target = targets[turn % targets.size()],
+          .forcedLayout = kForcedLayouts[turn % kForcedLayouts.size()]};
+}
+
+PipelineOptions withoutRewrite(uint64_t turn) {
+  std::vector<cpu::Target> targets = runnableTargets();
+  std::vector<std::string> names = rewriteNames();
+  return {.target = targets[turn % targets.size()], .disabled = {names[turn % names.size()]}};
 }
 
 } // namespace
@@ -111,6 +146,10 @@ ops::Tensor ModelBuilder::input(const Shape &shape, ElementType type) {
 ops::Tensor ModelBuilder::weights(const Shape &shape, ElementType type) {
   if (!isConstant(shape) || oneIn(4))
     return input(shape, type);
+  return constant(shape, type);
+}
+
+ops::Tensor ModelBuilder::constant(const Shape &shape, ElementType type) {
   return graph.constant(sample(evaluate(shape, {}), type));
 }
 
@@ -128,10 +167,10 @@ HostTensor ModelBuilder::sample(const Sizes &shape, ElementType type) {
   return HostTensor::of(type, shape, values);
 }
 
-TestModel::TestModel(const Recipe &recipe, uint64_t seed, const cpu::Target &target)
+TestModel::TestModel(const Recipe &recipe, uint64_t seed, const PipelineOptions &options)
     : compilation(
           "test", [&](mlir::MLIRContext &context) { return build(context, recipe, seed, runs); },
-          target) {}
+          options) {}
 
 std::vector<cpu::Target> runnableTargets() {
   std::vector<cpu::Target> targets{cpu::Target::named("native")};
@@ -147,15 +186,35 @@ std::vector<cpu::Target> runnableTargets() {
 
 void expectKernelsMatchInterpreter(const Recipe &recipe, uint64_t count) {
   for (uint64_t seed = firstSeed(); seed < firstSeed() + count; ++seed)
-    for (const cpu::Target &target : runnableTargets()) {
-      SCOPED_TRACE(fmt::format("OPWEAVE_SEED={}, {}-byte vectors", seed, target.vectorBytes));
-      EXPECT_NO_THROW({
-        TestModel model(recipe, seed, target);
-        expectModelMatchesInterpreter(model);
-      });
-      if (testing::Test::HasFailure())
-        return;
-    }
+    for (const cpu::Target &target : runnableTargets())
+      check(recipe, seed, {target});
+}
+
+Form anyKernel(const std::function<bool(weave::FusionOp)> &predicate) {
+  return [=](mlir::func::FuncOp graph) {
+    return llvm::any_of(graph.getOps<weave::FusionOp>(), predicate);
+  };
+}
+
+void expectFormMatchesInterpreter(const Recipe &recipe, const Form &form, uint64_t count) {
+  constexpr uint64_t kMaxSeedsForEach = 4;
+  uint64_t found = 0;
+  for (uint64_t seed = firstSeed(); found < count && !testing::Test::HasFailure(); ++seed) {
+    ASSERT_LT(seed - firstSeed(), kMaxSeedsForEach * count) << "only " << found << " had the form";
+    found += llvm::count_if(runnableTargets(), [&](const cpu::Target &target) {
+               return check(recipe, seed, {target}, form);
+             }) > 0;
+    // The lowest bit of a seed already decides on symbols.
+    check(recipe, seed, withForcedLayout(seed + seed / 4));
+    check(recipe, seed, withoutRewrite(Random(seed).between(0, 1 << 16)));
+  }
+}
+
+void expectEveryOptionMatchesInterpreter(const Recipe &recipe) {
+  for (uint64_t turn = 0; turn < kForcedLayouts.size(); ++turn)
+    check(recipe, firstSeed(), withForcedLayout(firstSeed() + turn));
+  for (uint64_t turn = 0; turn < rewriteNames().size(); ++turn)
+    check(recipe, firstSeed(), withoutRewrite(firstSeed() + turn));
 }
 
 } // namespace opweave::test

@@ -20,6 +20,7 @@ public:
   ops::Tensor input(const Shape &shape, ElementType type = kFloat32);
   /// Usually a constant, and otherwise an input.
   ops::Tensor weights(const Shape &shape, ElementType type = kFloat32);
+  ops::Tensor constant(const Shape &shape, ElementType type = kFloat32);
 
   ops::Graph &graph;
   /// The inputs of each run. With symbols, their shapes differ.
@@ -37,7 +38,7 @@ private:
 using Recipe = std::function<std::vector<ops::Tensor>(ModelBuilder &)>;
 
 struct TestModel {
-  TestModel(const Recipe &recipe, uint64_t seed, const cpu::Target &target);
+  TestModel(const Recipe &recipe, uint64_t seed, const PipelineOptions &options);
 
   std::array<std::vector<HostTensor>, 2> runs;
   Compilation compilation;
@@ -49,5 +50,17 @@ std::vector<cpu::Target> runnableTargets();
 
 /// Checks that passes and kernels keep the interpreter's results for `count` graphs of `recipe`.
 void expectKernelsMatchInterpreter(const Recipe &recipe, uint64_t count);
+
+/// Whether a graph in kernels has what a test is about.
+using Form = std::function<bool(mlir::func::FuncOp)>;
+
+Form anyKernel(const std::function<bool(weave::FusionOp)> &predicate);
+
+/// Checks graphs of `recipe` until `count` of them had `form`, which a good share must have. Each
+/// is also compiled under one of the forced layouts, and with one of the rewrites turned off.
+void expectFormMatchesInterpreter(const Recipe &recipe, const Form &form, uint64_t count);
+
+/// Checks one graph under each forced layout, and with each rewrite turned off.
+void expectEveryOptionMatchesInterpreter(const Recipe &recipe);
 
 } // namespace opweave::test

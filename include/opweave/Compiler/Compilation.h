@@ -22,7 +22,7 @@ public:
   /// Reads the model file at `path`.
   Compilation(const std::string &path, const CompileOptions &options);
   /// Takes the model from `read`. Messages call it `name`.
-  Compilation(std::string name, Reader read, cpu::Target target);
+  Compilation(std::string name, Reader read, PipelineOptions options);
 
   void advanceTo(Stage wanted);
   const Script &script() const { return fileScript; }
