@@ -113,8 +113,11 @@ private:
     TensorType type = typeOf(access.value).withLayout(layout);
     const Dim &extent = innermost.asAtom()->lhs;
     int64_t count = policy.lanesOf(type.getElement());
-    // Whole vectors stand for all, so that a tail does not hide where they lie.
-    Dim vector = Dim::variable("%vector", max(floorDiv(extent, count), 1));
+    // Whole vectors stand for all, so that a tail does not hide where they lie. But the target must
+    // see how far a convolution's last channel lies from its first.
+    bool needsTail = loop.kind == Walk::Kind::Depth && llvm::isa<ConvOp>(loop.contraction);
+    Dim vector = Dim::variable(
+        "%vector", max(needsTail ? ceilDiv(extent, count) : floorDiv(extent, count), 1));
     Dim lane = Dim::variable("%lane", extent.isConstant() ? min(extent, count) : count);
     Index index = access.index;
     for (Dim &position : index)

@@ -1,6 +1,6 @@
 // RUN: opweave-opt %s --fuse --assign-layouts=cpu=skylake-avx512 | FileCheck %s --implicit-check-not=weave.fusion
 // RUN: opweave-opt %s --fuse --assign-layouts='cpu=skylake-avx512 force=nchw' | FileCheck %s --check-prefix=PLAIN
-// RUN: opweave-opt %s --fuse --assign-layouts='cpu=skylake-avx512 force=nChw8c' | FileCheck %s --check-prefix=BLOCKED
+// RUN: opweave-opt %s --fuse --assign-layouts='cpu=skylake-avx512 force=nChw16c' | FileCheck %s --check-prefix=BLOCKED
 // RUN: not opweave-opt %s --fuse --assign-layouts='force=sideways' 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
 // UNKNOWN: 'sideways'
@@ -14,7 +14,7 @@
 // PLAIN: weave.fusion(%arg0) {{.*}} acdb> {
 // PLAIN: weave.fusion{{.*}} -> !weave.tensor<[1, 64, 28, 28] float32> {
 // BLOCKED: weave.fusion(%arg0) {{.*}} acdb> {
-// BLOCKED: weave.fusion{{.*}} -> !weave.tensor<[1, 64, 28, 28] float32, aBcd8b> {
+// BLOCKED: weave.fusion{{.*}} -> !weave.tensor<[1, 64, 28, 28] float32, aBcd16b> {
 
 // CHECK-LABEL: @channels_last_between_row_major_ports
 // CHECK: %[[INPUT:.*]] = weave.fusion(%arg0) {weave.boundary = "It converts a layout that its reader would be slower in."} {{.*}} acdb> {
@@ -76,6 +76,28 @@ func.func @a_map_converts_as_it_stores(%x: !image) -> !pooled {
   %1 = weave.conv %0, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, before = #weave.dims<[1, 1]>, after = #weave.dims<[1, 1]>} : (!image, !taps) -> !image
   %2 = weave.reduce add %1 {axes = array<i64: 2, 3>} : (!image) -> !pooled
   return %2 : !pooled
+}
+
+!strip = !weave.tensor<[1, 24, 28, "width"] float32>
+!stripTaps = !weave.tensor<[1, 24, 24, 3, 3] float32>
+
+// A tap in the padding reads a fixed run of zeros, which cannot reach a second block of channels
+// that lies a dynamic distance away.
+// BLOCKED-LABEL: @a_forced_layout_that_a_kernel_cannot_read
+// BLOCKED: %[[FORCED:.*]] = weave.fusion{{.*}} -> !weave.tensor<[1, 24, 28, "width"] float32, aBcd16b> {
+// BLOCKED: weave.fusion(%[[FORCED]]) {{.*}} acdb> {
+// BLOCKED: weave.conv
+
+// CHECK-LABEL: @a_forced_layout_that_a_kernel_cannot_read
+// CHECK: weave.fusion(%arg0) {{.*}} acdb> {
+// CHECK: weave.fusion{{.*}} acdb> {
+// CHECK: weave.fusion{{.*}} acdb> {
+// CHECK: weave.fusion
+func.func @a_forced_layout_that_a_kernel_cannot_read(%x: !strip) -> !strip {
+  %w = weave.constant dense<1.0> : tensor<1x24x24x3x3xf32> -> !stripTaps
+  %0 = weave.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, before = #weave.dims<[1, 1]>, after = #weave.dims<[1, 1]>} : (!strip, !stripTaps) -> !strip
+  %1 = weave.conv %0, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, before = #weave.dims<[1, 1]>, after = #weave.dims<[1, 1]>} : (!strip, !stripTaps) -> !strip
+  return %1 : !strip
 }
 
 !pixels = !weave.tensor<[1, 28, 28, 64] float32>
