@@ -31,8 +31,7 @@ void mergeWhere(mlir::func::FuncOp graph, Rule rule) {
 /// Whether `fusion` computes each element on its own, and may do so inside another kernel.
 bool isMap(FusionOp fusion) {
   return llvm::none_of(*fusion.getBody(), [](mlir::Operation &op) {
-    return op.hasTrait<Contraction>() || op.hasTrait<Sequential>() ||
-           llvm::isa<ReduceOp, ReorderOp>(op);
+    return op.hasTrait<Contraction>() || op.hasTrait<Sequential>() || llvm::isa<ReduceOp>(op);
   });
 }
 
@@ -119,7 +118,7 @@ void fuseDepthwise(mlir::func::FuncOp graph, const TargetPolicy &policy) {
 void fusePrologues(mlir::func::FuncOp graph, const TargetPolicy &policy) {
   mergeWhere(graph, [&](FusionOp producer, FusionOp reader, mlir::Value argument) {
     // Views alone would not be staged, and have a kernel only if the reader cannot follow them.
-    return isMap(producer) &&
+    return isMap(producer) && producer.getOps<ReorderOp>().empty() &&
            !llvm::all_of(producer.getBody()->without_terminator(),
                          [](mlir::Operation &op) { return isView(&op); }) &&
            stages(producer, reader, argument, policy);

@@ -79,17 +79,26 @@ func.func @a_map_before_a_matmul(%x: !rows, %w: !square) -> !rows {
   return %1 : !rows
 }
 
-// CHECK-LABEL: @but_not_of_its_weights
+// CHECK-LABEL: @unless_it_must_reach_memory
 // CHECK-COUNT-2: weave.fusion
-func.func @but_not_of_its_weights(%x: !rows, %w: !square) -> !rows {
+func.func @unless_it_must_reach_memory(%x: !rows, %w: !square) -> !rows {
+  %0 = weave.elementwise exp %x : (!rows) -> !rows
+  %1 = weave.reorder %0 : (!rows) -> !rows
+  %2 = weave.matmul %1, %w : (!rows, !square) -> !rows
+  return %2 : !rows
+}
+
+// CHECK-LABEL: @a_map_of_the_weights
+// CHECK-COUNT-2: weave.fusion
+func.func @a_map_of_the_weights(%x: !rows, %w: !square) -> !rows {
   %0 = weave.elementwise exp %w : (!square) -> !square
   %1 = weave.matmul %x, %0 : (!rows, !square) -> !rows
   return %1 : !rows
 }
 
-// CHECK-LABEL: @nor_a_reduction
+// CHECK-LABEL: @a_reduction
 // CHECK-COUNT-2: weave.fusion
-func.func @nor_a_reduction(%x: !rows, %w: !square) -> !rows {
+func.func @a_reduction(%x: !rows, %w: !square) -> !rows {
   %0 = weave.reduce max %x {axes = array<i64: 1>} : (!rows) -> !column
   %1 = weave.broadcast %0 : (!column) -> !rows
   %2 = weave.elementwise sub %x, %1 : (!rows, !rows) -> !rows

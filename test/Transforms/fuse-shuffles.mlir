@@ -26,6 +26,22 @@ func.func @a_convolution_stores_both_halves_in_turn(%x: !half, %y: !half, %w: !f
   return %5 : !half
 }
 
+// CHECK-LABEL: @also_if_the_result_must_reach_memory
+// CHECK: weave.fusion
+// CHECK: weave.conv
+// CHECK: weave.reorder
+// CHECK: weave.fusion
+func.func @also_if_the_result_must_reach_memory(%x: !half, %y: !half, %w: !filter) -> !whole {
+  %0 = weave.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, before = #weave.dims<[0]>, after = #weave.dims<[0]>} : (!half, !filter) -> !half
+  %1 = weave.concat %y, %0 {axis = 1} : (!half, !half) -> !whole
+  %2 = weave.reshape %1 : (!whole) -> !halves
+  %3 = weave.transpose %2 {permutation = array<i64: 0, 2, 1, 3>} : (!halves) -> !pairs
+  %4 = weave.reshape %3 : (!pairs) -> !whole
+  %5 = weave.reorder %4 : (!whole) -> !whole
+  %6 = weave.elementwise neg %5 : (!whole) -> !whole
+  return %6 : !whole
+}
+
 // CHECK-LABEL: @four_groups_do_not_alternate
 // CHECK-COUNT-3: weave.fusion
 func.func @four_groups_do_not_alternate(%x: !half, %y: !half, %w: !filter, %u: !reader) -> !half {
