@@ -53,6 +53,9 @@ class Cli:
         self.succeed("compile", model, "-o", "model.so", *options)
         return self.folder / "model.so"
 
+    def inspect(self, subject, *options):
+        return json.loads(self.succeed("inspect", subject, "--json", *options))
+
     def kernel_count(self, model, *options):
         report = self.succeed("bench", model, "--profile", "--json", "--seconds", 0, *options)
         return len(json.loads(report)["kernels"])

@@ -1,6 +1,5 @@
 """What `inspect` says about a model or an artifact."""
 
-import json
 from itertools import pairwise
 
 import pytest
@@ -10,10 +9,6 @@ from harness.graph import Graph, feed, weights
 from harness.runtime import Context, Model
 
 FLOAT_BYTES = 4
-
-
-def inspect(cli, subject, *options):
-    return json.loads(cli.succeed("inspect", subject, "--json", *options))
 
 
 def kernel_of(facts, node):
@@ -31,14 +26,14 @@ def test_text_has_ports_sizes_and_kernels(cli, request, subject):
 @pytest.mark.parametrize("subject", ["model", "artifact"])
 @pytest.mark.parametrize("option", [("--dim", "batch=7"), ("--shape", "features=7x19")])
 def test_options_set_the_sizes(cli, request, subject, option):
-    facts = inspect(cli, request.getfixturevalue(subject), *option)
+    facts = cli.inspect(request.getfixturevalue(subject), *option)
     assert facts["default_sizes"] == []
     assert [port["shape"] for port in facts["outputs"]] == [[7, 23], [7]]
     assert kernel_of(facts, "projection")["flops"] == 2 * 7 * 19 * 23
 
 
 def test_model_and_artifact_agree(cli, model, artifact):
-    of_model, of_artifact = inspect(cli, model), inspect(cli, artifact)
+    of_model, of_artifact = cli.inspect(model), cli.inspect(artifact)
     keys = ["cpu", "sizes", "default_sizes", "workspace_bytes", "weight_bytes", "flops", "bytes"]
     assert {key: of_model[key] for key in keys} == {key: of_artifact[key] for key in keys}
     assert of_model["weight_bytes"] >= 19 * 23 * FLOAT_BYTES
@@ -50,12 +45,12 @@ def test_model_and_artifact_agree(cli, model, artifact):
 def test_kernels_are_those_of_a_run(cli, artifact, inputs):
     with Model(artifact) as loaded, Context(loaded) as context:
         ran = [(k.name.decode(), k.flops, k.bytes) for k in context.profile(inputs)]
-    kernels = inspect(cli, artifact, "--dim", "batch=5")["kernels"]
+    kernels = cli.inspect(artifact, "--dim", "batch=5")["kernels"]
     assert [(f"{k['symbol']}: {k['schedule']}", k["flops"], k["bytes"]) for k in kernels] == ran
 
 
 def test_estimate_is_the_roofline(cli, model):
-    facts = inspect(cli, model, "--dim", "batch=1000")
+    facts = cli.inspect(model, "--dim", "batch=1000")
     roof = facts["roofline"]
     nanoseconds = [
         max(kernel["flops"] / roof["gflops"], kernel["bytes"] / roof["gbytes_per_second"])
@@ -66,7 +61,7 @@ def test_estimate_is_the_roofline(cli, model):
 
 def test_model_for_another_architecture_has_its_own_roof(cli, model):
     peaks = [
-        inspect(cli, model, "--cpu", cpu)["roofline"]["gflops"]
+        cli.inspect(model, "--cpu", cpu)["roofline"]["gflops"]
         for cpu in ["x86-64", "neoverse-n1", "skylake-avx512"]
     ]
     assert peaks[0] < peaks[1] < peaks[2]
@@ -76,7 +71,7 @@ def test_kernel_that_only_moves_data_is_marked(cli):
     graph = Graph()
     turned = graph.op("Transpose", feed(5, 7), name="turned")
     graph.returning(turned, graph.op("Exp", feed(3), name="grown"))
-    facts = inspect(cli, cli.save_model(graph))
+    facts = cli.inspect(cli.save_model(graph))
     assert [kernel_of(facts, n)["only_moves_data"] for n in ["turned", "grown"]] == [True, False]
 
 
@@ -85,7 +80,7 @@ def test_live_bytes_follow_a_chain(cli):
     x = graph.add(feed(4, widths[0]))
     for rows, columns in pairwise(widths):
         x = graph.op("MatMul", x, feed(rows, columns))
-    facts = inspect(cli, cli.save_model(graph.returning(x)))
+    facts = cli.inspect(cli.save_model(graph.returning(x)))
 
     # The first kernel's input and the last one's result are not in the workspace.
     live = [4 * width * FLOAT_BYTES for width in [48, 48 + 32, 32 + 64, 64]]
@@ -97,7 +92,7 @@ def test_layouts_join_writers_and_readers(cli):
     graph = Graph()
     x = graph.op("Conv", feed(1, 16, 9, 9), weights(32, 16, 3, 3), name="first")
     graph.returning(graph.op("Conv", x, weights(16, 32, 3, 3), name="second"))
-    facts = inspect(cli, cli.save_model(graph))
+    facts = cli.inspect(cli.save_model(graph))
 
     (between,) = [t for k in facts["kernels"] for t in k["results"] if t["shape"][1] == 32]
     assert sorted(between["layout"].lower()[:4]) == list("abcd")
@@ -128,8 +123,8 @@ def needing_an_unknown_extension(artifact):
 @needs_haswell
 def test_artifact_that_cannot_run_here_is_described(cli, model):
     artifact = cli.compile(model, "--cpu", "haswell", "--dim", "batch=2")
-    facts = inspect(cli, artifact)
-    assert inspect(cli, needing_an_unknown_extension(artifact)) == facts
+    facts = cli.inspect(artifact)
+    assert cli.inspect(needing_an_unknown_extension(artifact)) == facts
     assert "bmi9" in cli.fail("bench", artifact)
 
 
