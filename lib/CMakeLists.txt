@@ -18,11 +18,14 @@ opweave_library(OpweaveBodyCodegen Codegen/Body OpweaveDialect)
 opweave_library(OpweaveCpuCodegen Codegen/CPU OpweaveBodyCodegen lldELF lldCommon)
 opweave_library(OpweaveCompiler Compiler OpweaveReaders OpweaveTransforms OpweaveCpuCodegen)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS Runtime/*.cpp)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS Runtime/*.cpp)
 add_library(opweave_runtime SHARED ${runtime_sources})
 set_target_properties(opweave_runtime PROPERTIES CXX_VISIBILITY_PRESET hidden
                                                  VISIBILITY_INLINES_HIDDEN ON)
 target_link_libraries(opweave_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Only the headers: the loader is opened at run time.
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+target_include_directories(opweave_runtime SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
 # Its worker threads outlive any dlclose.
 target_link_options(opweave_runtime PRIVATE LINKER:-z,nodelete)
 

@@ -16,7 +16,9 @@ typedef enum opweave_status {
   OPWEAVE_BAD_ARTIFACT = 1,
   OPWEAVE_UNSUPPORTED_CPU = 2,
   OPWEAVE_BAD_ARGUMENT = 3,
-  OPWEAVE_OUT_OF_MEMORY = 4
+  OPWEAVE_OUT_OF_MEMORY = 4,
+  OPWEAVE_NO_DEVICE = 5,    /* a driver, a device or a feature is missing */
+  OPWEAVE_DEVICE_FAILED = 6 /* the driver reported an error */
 } opweave_status;
 
 /* An input or output of a model. Valid for as long as the model is. */
@@ -44,8 +46,18 @@ typedef struct opweave_plan {
   int64_t workspace_bytes;
 } opweave_plan;
 
+/* Something that runs artifacts. Valid for as long as the process is. */
+typedef struct opweave_device {
+  const char *id;           /* "cpu", or such as "vulkan:0" or "cuda:1" */
+  const char *name;         /* as its driver says */
+  const char *kind;         /* "cpu", "discrete", "integrated", "virtual" or "software" */
+  const char *architecture; /* such as "x86-64", "Vulkan 1.3" or "sm_90" */
+  int64_t memory_bytes;
+} opweave_device;
+
 /* Sees the buffers of the kernel at position `kernel`, which has just run: its inputs and then its
- * results, in the layouts that the compiler chose. They are valid only during the call. */
+ * results, in the layouts that the compiler chose. They are valid only during the call. For a GPU
+ * they are copies in host memory. */
 typedef void (*opweave_observer)(void *user, size_t kernel, const void *const *buffers,
                                  size_t buffer_count);
 
@@ -55,8 +67,16 @@ typedef struct opweave_model opweave_model;
 /* The workspace of one caller; one thread at a time may use it. */
 typedef struct opweave_context opweave_context;
 
+/* Memory on a GPU, for tensors that stay there between runs. */
+typedef struct opweave_memory opweave_memory;
+
 /* Explains the calling thread's last failure. Valid until its next one. */
 OPWEAVE_API const char *opweave_last_error(void);
+
+/* Lists the devices of `target`, which is "cpu", "vulkan" or "cuda". Where there are none it fails,
+ * and the message says why. */
+OPWEAVE_API opweave_status opweave_devices(const char *target, const opweave_device **devices,
+                                           size_t *count);
 
 /* An artifact is native code: load only those that you trust. */
 OPWEAVE_API opweave_status opweave_model_load(const char *path, opweave_model **model);
@@ -67,6 +87,9 @@ OPWEAVE_API opweave_status opweave_model_open(const char *path, opweave_model **
 
 /* Free the model's contexts first. */
 OPWEAVE_API void opweave_model_free(opweave_model *model);
+
+/* "cpu", "vulkan" or "cuda". Only a context needs a GPU's driver. */
+OPWEAVE_API const char *opweave_model_target(const opweave_model *model);
 
 OPWEAVE_API size_t opweave_model_input_count(const opweave_model *model);
 OPWEAVE_API size_t opweave_model_output_count(const opweave_model *model);
@@ -86,8 +109,14 @@ OPWEAVE_API opweave_status opweave_model_plan(const opweave_model *model,
  */
 OPWEAVE_API opweave_status opweave_context_create(const opweave_model *model, size_t threads,
                                                   opweave_context **context);
+
+/* The same, on the device with the id `device`. Null, or a target alone, takes the best device that
+ * can run the model, as opweave_context_create does. A context on a GPU has one thread. */
+OPWEAVE_API opweave_status opweave_context_create_on(const opweave_model *model, const char *device,
+                                                     size_t threads, opweave_context **context);
 OPWEAVE_API void opweave_context_free(opweave_context *context);
 OPWEAVE_API size_t opweave_context_threads(const opweave_context *context);
+OPWEAVE_API const opweave_device *opweave_context_device(const opweave_context *context);
 
 /* Runs the model on `inputs`, in the model's order, and describes the results in `outputs`. The
  * context owns the results until its next run ends, so they may be that run's inputs. */
@@ -95,7 +124,31 @@ OPWEAVE_API opweave_status opweave_run(opweave_context *context, const opweave_t
                                        size_t input_count, opweave_tensor *outputs,
                                        size_t output_count);
 
-/* The memory for intermediate results, as the last run left it. No run depends on its contents. */
+/* Make later runs keep an input or output in the `bytes` at `address` on the context's GPU. A bound
+ * input's `data` is ignored, and a bound output's is null. An address of 0 ends the binding.
+ *
+ * The address is a multiple of 16, in an opweave_memory or, for CUDA, any memory of the device's
+ * primary context. An output overlaps nothing else that is bound. The caller's own work on the
+ * memory must have ended before a run, and the run's has ended when it returns. */
+OPWEAVE_API opweave_status opweave_context_bind_input(opweave_context *context, size_t index,
+                                                      uint64_t address, size_t bytes);
+OPWEAVE_API opweave_status opweave_context_bind_output(opweave_context *context, size_t index,
+                                                       uint64_t address, size_t bytes);
+
+/* `device` is a GPU's id, or a target for its best device. The contents start undefined. */
+OPWEAVE_API opweave_status opweave_memory_create(const char *device, size_t bytes,
+                                                 opweave_memory **memory);
+OPWEAVE_API void opweave_memory_free(opweave_memory *memory);
+/* A Vulkan device address, or a CUDA device pointer. */
+OPWEAVE_API uint64_t opweave_memory_address(const opweave_memory *memory);
+/* Both return when the copy has ended. */
+OPWEAVE_API opweave_status opweave_memory_write(opweave_memory *memory, size_t offset,
+                                                const void *data, size_t bytes);
+OPWEAVE_API opweave_status opweave_memory_read(const opweave_memory *memory, size_t offset,
+                                               void *data, size_t bytes);
+
+/* The memory for intermediate results, as the last run left it. No run depends on its contents.
+ * It has no bytes where the host cannot reach a GPU's. */
 OPWEAVE_API void *opweave_context_workspace(const opweave_context *context, size_t *bytes);
 
 /* Makes later runs fill `profile`, which has an entry for each kernel. Null stops that. */

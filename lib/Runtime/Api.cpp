@@ -1,10 +1,25 @@
 // The C boundary: checks pointers, and turns exceptions into statuses.
 #include "Context.h"
+#include "Devices.h"
 #include "Failure.h"
+
+struct opweave_memory { // NOLINT(readability-identifier-naming)
+  opweave::runtime::Device &device;
+  size_t bytes;
+  std::unique_ptr<opweave::runtime::Memory> allocation;
+
+  uint64_t addressOf(size_t offset, size_t count) const {
+    if (offset > bytes || count > bytes - offset)
+      opweave::runtime::refuseArgument("the memory has " + std::to_string(bytes) +
+                                       " bytes, so it has no " + std::to_string(count) +
+                                       " at offset " + std::to_string(offset));
+    return allocation->address + offset;
+  }
+};
 
 namespace {
 
-using opweave::runtime::Failure;
+using namespace opweave::runtime;
 
 thread_local std::string lastError;
 
@@ -36,6 +51,15 @@ const opweave_port *portAt(const opweave::artifact::Table<opweave_port> &ports, 
 
 const char *opweave_last_error() { return lastError.c_str(); }
 
+opweave_status opweave_devices(const char *target, const opweave_device **devices, size_t *count) {
+  return guarded(target && devices && count, [&] {
+    *count = 0;
+    std::span<const opweave_device> found = describeDevices(target);
+    *devices = found.data();
+    *count = found.size();
+  });
+}
+
 opweave_status opweave_model_load(const char *path, opweave_model **model) {
   return guarded(path && model, [&] {
     auto opened = std::make_unique<opweave_model>(path);
@@ -49,6 +73,8 @@ opweave_status opweave_model_open(const char *path, opweave_model **model) {
 }
 
 void opweave_model_free(opweave_model *model) { delete model; }
+
+const char *opweave_model_target(const opweave_model *model) { return model->target(); }
 
 size_t opweave_model_input_count(const opweave_model *model) {
   return model->descriptor->inputs.size;
@@ -80,12 +106,25 @@ opweave_status opweave_model_plan(const opweave_model *model, const opweave_tens
 
 opweave_status opweave_context_create(const opweave_model *model, size_t threads,
                                       opweave_context **context) {
-  return guarded(model && context, [&] { *context = new opweave_context(*model, threads); });
+  return opweave_context_create_on(model, nullptr, threads, context);
+}
+
+opweave_status opweave_context_create_on(const opweave_model *model, const char *device,
+                                         size_t threads, opweave_context **context) {
+  return guarded(model && context, [&] {
+    *context = new opweave_context(*model, device ? device : model->target(), threads);
+  });
 }
 
 void opweave_context_free(opweave_context *context) { delete context; }
 
-size_t opweave_context_threads(const opweave_context *context) { return context->threads; }
+size_t opweave_context_threads(const opweave_context *context) {
+  return context->executor->threads();
+}
+
+const opweave_device *opweave_context_device(const opweave_context *context) {
+  return &context->executor->device();
+}
 
 opweave_status opweave_run(opweave_context *context, const opweave_tensor *inputs,
                            size_t input_count, opweave_tensor *outputs, size_t output_count) {
@@ -93,16 +132,56 @@ opweave_status opweave_run(opweave_context *context, const opweave_tensor *input
                  [&] { context->run({inputs, input_count}, {outputs, output_count}); });
 }
 
+opweave_status opweave_context_bind_input(opweave_context *context, size_t index, uint64_t address,
+                                          size_t bytes) {
+  return guarded(context, [&] { context->bindInput(index, {address, bytes}); });
+}
+
+opweave_status opweave_context_bind_output(opweave_context *context, size_t index, uint64_t address,
+                                           size_t bytes) {
+  return guarded(context, [&] { context->bindOutput(index, {address, bytes}); });
+}
+
+opweave_status opweave_memory_create(const char *device, size_t bytes, opweave_memory **memory) {
+  return guarded(device && memory, [&] {
+    Device &gpu = openGpu(device, nullptr);
+    *memory =
+        new opweave_memory{gpu, bytes, gpu.allocate(bytes, Place::Device, "the caller's memory")};
+  });
+}
+
+void opweave_memory_free(opweave_memory *memory) { delete memory; }
+
+uint64_t opweave_memory_address(const opweave_memory *memory) {
+  return memory->allocation->address;
+}
+
+opweave_status opweave_memory_write(opweave_memory *memory, size_t offset, const void *data,
+                                    size_t bytes) {
+  return guarded(memory && (data || bytes == 0), [&] {
+    memory->device.write(memory->addressOf(offset, bytes),
+                         {static_cast<const char *>(data), bytes});
+  });
+}
+
+opweave_status opweave_memory_read(const opweave_memory *memory, size_t offset, void *data,
+                                   size_t bytes) {
+  return guarded(memory && (data || bytes == 0), [&] {
+    memory->device.read(memory->addressOf(offset, bytes), {static_cast<char *>(data), bytes});
+  });
+}
+
 void *opweave_context_workspace(const opweave_context *context, size_t *bytes) {
-  *bytes = context->workspace.size();
-  return context->workspace.data();
+  std::span<char> workspace = context->executor->workspace();
+  *bytes = workspace.size();
+  return workspace.data();
 }
 
 void opweave_context_profile(opweave_context *context, opweave_kernel_profile *profile) {
-  context->profile = profile;
+  context->job.profile = profile;
 }
 
 void opweave_context_observe(opweave_context *context, opweave_observer observer, void *user) {
-  context->observer = observer;
-  context->observerData = user;
+  context->job.observer = observer;
+  context->job.observerData = user;
 }

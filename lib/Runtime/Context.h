@@ -1,39 +1,31 @@
 #pragma once
 
-#include "Model.h"
-#include "Pages.h"
+#include "Executor.h"
 
-#include <array>
-#include <vector>
-
-/// One caller's workspace and results.
+/// Checks one caller's inputs and describes the results, on any device.
 struct opweave_context { // NOLINT(readability-identifier-naming)
 public:
-  opweave_context(const opweave_model &model, size_t threads);
+  using Binding = opweave::runtime::Binding;
+
+  opweave_context(const opweave_model &model, std::string_view device, size_t threads);
 
   void run(std::span<const opweave_tensor> inputs, std::span<opweave_tensor> outputs);
+  void bindInput(size_t index, Binding binding) { bind(job.inputs, "input", index, binding); }
+  void bindOutput(size_t index, Binding binding) { bind(job.outputs, "output", index, binding); }
 
-  const size_t threads;
-  opweave_kernel_profile *profile = nullptr;
-  opweave_observer observer = nullptr;
-  void *observerData = nullptr;
-  opweave::runtime::Pages workspace;
+  opweave::runtime::Job job;
+  std::unique_ptr<opweave::runtime::Executor> executor;
 
 private:
   using Inputs = std::span<const opweave_tensor>;
 
   bool isPlannedFor(Inputs inputs) const;
   void plan(Inputs inputs);
-  void launch(const opweave::artifact::Launch &launch);
+  void bind(std::span<opweave::runtime::Operand> operands, const char *role, size_t index,
+            Binding binding) const;
 
   const opweave_model &model;
   const opweave::artifact::Descriptor &descriptor;
   bool isPlanned = false;
-  std::vector<int64_t> inputSizes, outputSizes, sizes;
-  /// Where each output starts in a block of results, and then where the last ends.
-  std::vector<size_t> outputOffsets;
-  /// The second is used when a run's inputs lie in the first.
-  std::array<opweave::runtime::Pages, 2> results;
-  std::vector<char *> inputData, outputData;
-  std::vector<void *> buffers;
+  std::vector<int64_t> inputSizes, outputSizes;
 };

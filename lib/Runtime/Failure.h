@@ -16,4 +16,8 @@ public:
   opweave_status status;
 };
 
+[[noreturn]] inline void refuseArgument(const std::string &why) {
+  throw Failure(OPWEAVE_BAD_ARGUMENT, why);
+}
+
 } // namespace opweave::runtime

@@ -1,5 +1,6 @@
 #include "Model.h"
 
+#include "Devices.h"
 #include "Failure.h"
 
 #include <dlfcn.h>
@@ -32,7 +33,8 @@ struct VersionNote {
 }
 
 /// dlopen runs a foreign library's code, and crashes on a truncated one, so this comes first.
-void checkFile(const std::string &path) {
+/// Returns the format version.
+uint32_t checkFile(const std::string &path) {
   std::error_code error;
   uint64_t size = std::filesystem::file_size(path, error);
   std::ifstream file(path, std::ios::binary);
@@ -57,14 +59,14 @@ void checkFile(const std::string &path) {
         !read(note, segment.p_offset) ||
         std::strncmp(note.name.data(), artifact::kNoteName, note.name.size()) != 0)
       continue;
-    if (note.version != artifact::kFormatVersion)
+    if (note.version != artifact::kFormatVersion && note.version != artifact::kDeviceFormatVersion)
       refuse(path, "it has format version " + std::to_string(note.version) +
-                       ", and this runtime reads version " +
-                       std::to_string(artifact::kFormatVersion) + "; use a newer runtime");
+                       ", and this runtime reads versions up to " +
+                       std::to_string(artifact::kDeviceFormatVersion) + "; use a newer runtime");
     if (header.e_machine != kMachine)
       refuse(path, "it is for another CPU architecture; compile it for this one",
              OPWEAVE_UNSUPPORTED_CPU);
-    return;
+    return note.version;
   }
   refuse(path, foreign);
 }
@@ -95,12 +97,29 @@ bool cpuHas([[maybe_unused]] std::string_view feature) {
 
 opweave_model::opweave_model(const std::string &path) : path(path), library(nullptr, dlclose) {
   using namespace opweave::runtime;
-  checkFile(path);
+  using namespace opweave::artifact;
+  uint32_t version = checkFile(path);
   library.reset(dlopen(uniqueSpelling(path).c_str(), RTLD_NOW | RTLD_LOCAL));
-  descriptor = static_cast<const opweave::artifact::Descriptor *>(
-      library ? dlsym(library.get(), opweave::artifact::kDescriptorSymbol) : nullptr);
-  if (!descriptor)
-    refuse(path, std::string("cannot load it: ") + dlerror());
+  auto find = [&](const char *name) {
+    const void *symbol = library ? dlsym(library.get(), name) : nullptr;
+    if (!symbol)
+      refuse(path, std::string("cannot load it: ") + dlerror());
+    return symbol;
+  };
+  descriptor = static_cast<const Descriptor *>(find(kDescriptorSymbol));
+  if (version == kDeviceFormatVersion)
+    program = static_cast<const DeviceProgram *>(find(kDeviceProgramSymbol));
+}
+
+const char *opweave_model::target() const {
+  return program ? opweave::runtime::targetOf(program->api) : opweave::runtime::kCpuTarget;
+}
+
+const opweave::runtime::Resident &
+opweave_model::residentOn(opweave::runtime::Device &device) const {
+  std::lock_guard lock(residentsMutex);
+  return residents.try_emplace(&device, device, *program, descriptor->weights.entries())
+      .first->second;
 }
 
 void opweave_model::checkCpu() const {

@@ -15,6 +15,7 @@ struct Options {
 
   std::string inputArchive, outputArchive, outputFolder = ".";
   std::vector<std::string> inputFiles;
+  std::string device;
   size_t threads = 0;
   bool interpret = false, profile = false, json = false, kernels = false;
   double seconds = 2;
@@ -30,6 +31,7 @@ void verify(const Options &options);
 void inspect(const Options &options);
 void report(const Options &options);
 void check(const Options &options);
+void listDevices(const Options &options);
 void importOperators(const Options &options);
 void listOperators(const Options &options);
 void showOperator(const Options &options);

@@ -68,13 +68,13 @@ void refuseCompileOptions(const Options &options) {
 Session openSession(const Options &options, Script &script) {
   if (isArtifact(options.model)) {
     refuseCompileOptions(options);
-    return {options.model, options.threads};
+    return {options.model, options.threads, options.device};
   }
   TemporaryFile artifact("so");
   std::unique_ptr<Compilation> compilation = openModel(options);
   script = compilation->script();
   writeArtifact(std::move(compilation), artifact.path());
-  return {artifact.path(), options.threads};
+  return {artifact.path(), options.threads, options.device};
 }
 
 void checkNotTheModel(const Options &options, const std::string &path) {

@@ -50,6 +50,8 @@ public:
     addSeconds(reporting);
 
     add("check", check, "List a model's inputs, outputs and unsupported nodes", "model.onnx");
+    addCommand(app, "devices", listDevices, "List the CPU and the GPUs", "--json")
+        .add_flag("--json", options.json, "Print JSON");
     addOperatorCommands();
   }
 
@@ -144,6 +146,8 @@ private:
     addRepeatable(sub, "--input", options.inputFiles, "NAME=FILE.npy", "One input");
     sub.add_option("--threads", options.threads, "At most this many threads (default: all)")
         ->check(CLI::Range(1, 4096));
+    sub.add_option("--device", options.device,
+                   "An id from `opweave devices` (default: the target's best)");
     return sub;
   }
 

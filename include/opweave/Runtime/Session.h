@@ -9,12 +9,14 @@ namespace opweave {
 /// An artifact and one context of it, for the tools and tests. It uses only the C API.
 class Session {
 public:
-  Session(const std::string &path, size_t threads) {
+  /// With no `device`, it takes the best one for the artifact.
+  Session(const std::string &path, size_t threads, const std::string &device = "") {
     opweave_model *loaded = nullptr;
     check(opweave_model_load(path.c_str(), &loaded));
     model.reset(loaded);
     opweave_context *created = nullptr;
-    check(opweave_context_create(loaded, threads, &created));
+    check(opweave_context_create_on(loaded, device.empty() ? nullptr : device.c_str(), threads,
+                                    &created));
     context.reset(created);
     outputs.resize(opweave_model_output_count(loaded));
   }
