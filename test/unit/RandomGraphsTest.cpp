@@ -140,6 +140,23 @@ TEST(RandomGraphs, MatmulBeyondTheCaches) {
       6);
 }
 
+// Each row ends with a single lane, in a vector or in half of one.
+TEST(RandomGraphs, NarrowedTailsLeaveTheNextRowAlone) {
+  expectKernelsMatchInterpreter(
+      [](ModelBuilder &m) {
+        Outputs outputs;
+        for (ElementType wide : {kInt32, kInt64})
+          for (int64_t columns : {17, 25}) {
+            Tensor y = matmul(m.input({4, 3}, wide), m.constant({3, columns}, wide));
+            outputs.push_back(cast(y, kUInt8));
+            outputs.push_back(
+                cast(y + 1, wide == kInt64 ? kInt32 : *findElementType(OPWEAVE_INT16)));
+          }
+        return outputs;
+      },
+      1);
+}
+
 TEST(RandomGraphs, DenseConvolution) {
   expectKernelsMatchInterpreter(
       [](ModelBuilder &m) { return convolution(m, 1, {1, 3, 8, 17}, kTails, m.between(1, 3)); },

@@ -2,6 +2,10 @@
 #include "Machine.h"
 #include "opweave/Support/Error.h"
 
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -26,6 +30,29 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target) {
   llvm::TargetOptions options;
   return std::unique_ptr<llvm::TargetMachine>(findBackend(triple).createTargetMachine(
       triple, triple.isX86() ? "x86-64" : "generic", features, options, llvm::Reloc::PIC_));
+}
+
+/// LLVM 22 turns AVX-512's truncating store, under a constant mask of one lane, into a store of the
+/// whole wide element. That overwrites its neighbours, so such masks must not look constant.
+void hideMasksOfIntegerStores(llvm::Function &function) {
+  constexpr unsigned kMaskOperand = 2;
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    auto *store = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (!store || store->getIntrinsicID() != llvm::Intrinsic::masked_store ||
+        !store->getArgOperand(0)->getType()->isIntOrIntVectorTy() ||
+        !llvm::isa<llvm::Constant>(store->getArgOperand(kMaskOperand)))
+      continue;
+    llvm::IRBuilder builder(store);
+    llvm::Value *mask = store->getArgOperand(kMaskOperand);
+    llvm::Type *word = builder.getInt64Ty();
+    llvm::Type *bits = builder.getIntNTy(mask->getType()->getPrimitiveSizeInBits());
+    auto *identity =
+        llvm::InlineAsm::get(llvm::FunctionType::get(word, {word}, false), "", "=r,0", false);
+    llvm::Value *hidden =
+        builder.CreateCall(identity, builder.CreateZExt(builder.CreateBitCast(mask, bits), word));
+    store->setArgOperand(kMaskOperand,
+                         builder.CreateBitCast(builder.CreateTrunc(hidden, bits), mask->getType()));
+  }
 }
 
 } // namespace
@@ -71,6 +98,8 @@ void optimize(llvm::Module &module, const Target &target) {
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, kPipeline));
   passes.run(module, modules);
+  if (llvm::is_contained(target.features, "avx512f"))
+    llvm::for_each(module, hideMasksOfIntegerStores);
 }
 
 void emitCode(llvm::Module &module, const Target &target, CodeForm form,
