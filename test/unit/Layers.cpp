@@ -38,7 +38,7 @@ Tensor convolve(ModelBuilder &m, Tensor x, int64_t groups, int64_t outputsPerGro
                 const Window &window) {
   Shape filter{groups * outputsPerGroup, floorDiv(x.size(1), groups)};
   llvm::append_range(filter, window.sizes);
-  return withEpilogue(m, conv(x, m.weights(filter), groups, window), 1);
+  return withEpilogue(m, conv(x, m.weights(filter, x.element()), groups, window), 1);
 }
 
 Window sameWindow(int64_t size, int64_t axes) {

@@ -92,6 +92,27 @@ TEST(RandomAttention, SeveralBlocksOfKeys) {
       kHasAttention, 4);
 }
 
+TEST(RandomAttention, OfWeightsAndViewedScores) {
+  expectFormMatchesInterpreter(
+      [](ModelBuilder &m) -> Outputs {
+        Shape shape{m.size(kFew), m.size(kQueries), m.pick(kHeadSizes)};
+        Tensor queries = m.oneIn(4) ? m.weights(shape) : stridedInput(m, shape);
+        auto matrix = [&](const Dim &rows, const Dim &columns) {
+          return m.weights(m.oneIn(3) ? Shape{shape[0], rows, columns} : Shape{rows, columns});
+        };
+        Tensor scores = matmul(queries, matrix(shape[2], m.pick({7, 17, 33})));
+        int64_t axis = m.between(0, 2);
+        scores = m.pick(Outputs{scores, flip(scores, axis), slice(scores, axis, 0, 5),
+                                slice(scores, 1, 1, 1000, 2), transpose(scores, {1, 0, 2}),
+                                broadcastTo(take(scores, axis, 0, 1), scores.shape())});
+        Tensor weights = softmax(masked(m, scores), {-1});
+        weights = m.oneIn(4) ? flip(weights, m.between(0, 2)) : weights;
+        shape[0] = weights.size(0);
+        return {matmul(weights, matrix(weights.size(2), m.pick(kHeadSizes)))};
+      },
+      kHasAttention, 3);
+}
+
 TEST(RandomAttention, WithReaders) {
   expectFormMatchesInterpreter(
       [](ModelBuilder &m) -> Outputs {

@@ -27,7 +27,7 @@ const Form kHasConcatInPlace = anyKernel(
 /// A batch norm, a scale for each item's channels, or a mix of two tensors. None keeps 0 as it is,
 /// so padding must come after it.
 Tensor prologue(ModelBuilder &m, Tensor x, int64_t channelAxis) {
-  x = cast(x, kFloat32);
+  x = x.element().isFloat() ? x : cast(x, kFloat32);
   Shape gate(x.rank(), 1);
   gate[0] = x.size(0);
   gate[channelAxis] = x.size(channelAxis);
@@ -36,9 +36,10 @@ Tensor prologue(ModelBuilder &m, Tensor x, int64_t channelAxis) {
     x = x * perChannel(m, x, channelAxis);
     return relu(x + perChannel(m, x, channelAxis));
   case 1:
-    return x * m.input(gate) + 1;
+    return x * m.input(gate, x.element()) + 1;
   case 2:
-    return maximum(flip(x, m.between(0, x.rank() - 1)), stridedInput(m, x.shape())) - 2;
+    return maximum(flip(x, m.between(0, x.rank() - 1)), stridedInput(m, x.shape(), x.element())) -
+           2;
   default:
     return (x - 3) / 4;
   }
@@ -86,6 +87,20 @@ TEST(RandomFusions, PrologueOfConvolutionWithTaps) {
       hasPrologueOf<weave::ConvOp>(), 6);
 }
 
+// These have several blocks of rows or of depth, or several panels, and work for two threads.
+TEST(RandomFusions, PrologueOfLargeConvolution) {
+  expectFormMatchesInterpreter(
+      [](ModelBuilder &m) -> Outputs {
+        auto [channels, side, outputs] =
+            m.pick<std::array<int64_t, 3>>({{3, 57, 17}, {8, 23, 131}, {390, 11, 7}, {67, 19, 17}});
+        Tensor x = prologue(m, m.input({m.size(kFew), channels, side, m.pick({9, side})}), 1);
+        Window window = sameWindow(m.pick({1, 3, 3}), 2);
+        window.strides = {m.between(1, 3), m.between(1, 2)};
+        return {convolve(m, x, 1, outputs, window)};
+      },
+      hasPrologueOf<weave::ConvOp>(), 2);
+}
+
 TEST(RandomFusions, PrologueOfMatmul) {
   expectFormMatchesInterpreter(
       [](ModelBuilder &m) -> Outputs {
@@ -125,6 +140,26 @@ TEST(RandomFusions, PointwiseIntoDepthwiseInSeveralBands) {
         return expansion(m, x, m.pick({17, 35}));
       },
       kHasFeeder, 2);
+}
+
+TEST(RandomFusions, IntegersThroughTheCache) {
+  expectFormMatchesInterpreter(
+      [](ModelBuilder &m) -> Outputs {
+        ElementType byte = *findElementType(OPWEAVE_INT8);
+        Tensor x = smallImage(m, m.pick(kChannels), 2, byte);
+        auto layer = [&](int64_t outputs, int64_t groups, int64_t taps) {
+          Tensor filter = m.weights({outputs, floorDiv(x.size(1), groups), taps, taps}, byte);
+          Tensor sums = integerConv(x, x.like(3), filter, {}, groups, sameWindow(taps, 2));
+          return cast(sums % 100, byte);
+        };
+        int64_t channels = m.pick(kTails);
+        x = layer(channels, 1, 1);
+        return {layer(channels, m.oneIn(2) ? channels : 1, 3)};
+      },
+      anyKernel([](FusionOp fusion) {
+        return fusion.getContraction() && weave::hasStagedInput(fusion.getContraction());
+      }),
+      2);
 }
 
 TEST(RandomFusions, SeveralOutputs) {
@@ -326,7 +361,7 @@ Tensor anyLayer(ModelBuilder &m, Tensor x, Tensor other) {
   case 6:
     return x * sigmoid(pointwise(m, mean(x, axesFrom(2, x.rank())), channels));
   case 7:
-    x = matmul(transpose(x, last), m.weights({channels, m.pick(kChannels)}));
+    x = matmul(transpose(x, last), m.weights({channels, m.pick(kChannels)}, x.element()));
     return transpose(withEpilogue(m, x, x.rank() - 1), first);
   case 8:
     return m.oneIn(2) ? x - mean(x, {1}) : maxPool(x, sameWindow(3, x.rank() - 2));
@@ -341,7 +376,7 @@ TEST(RandomFusions, AllFormsTogether) {
         Shape shape{m.size({1, 1, 2}), m.pick(kChannels), m.pick({1, 3, 4})};
         if (!m.oneIn(4))
           shape.push_back(m.oneIn(3) ? m.size({1, 5, 17}) : m.pick({1, 5, 17}));
-        Outputs values{stridedInput(m, shape)};
+        Outputs values{stridedInput(m, shape, m.oneIn(5) ? kFloat64 : kFloat32)};
         for (int step = 0; step < 7; ++step) {
           Tensor x = m.oneIn(4) ? m.pick(values) : values.back();
           values.push_back(anyLayer(m, x, m.pick(values)));
