@@ -16,7 +16,9 @@ opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect Opwea
 opweave_library(OpweaveTransforms Transforms OpweaveOperators)
 opweave_library(OpweaveBodyCodegen Codegen/Body OpweaveDialect)
 opweave_library(OpweaveCpuCodegen Codegen/CPU OpweaveBodyCodegen lldELF lldCommon)
-opweave_library(OpweaveCompiler Compiler OpweaveReaders OpweaveTransforms OpweaveCpuCodegen)
+opweave_library(OpweaveGpuCodegen Codegen/GPU OpweaveBodyCodegen)
+opweave_library(OpweaveCompiler Compiler OpweaveReaders OpweaveTransforms OpweaveCpuCodegen
+                OpweaveGpuCodegen)
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS Runtime/*.cpp)
 add_library(opweave_runtime SHARED ${runtime_sources})

@@ -1,6 +1,7 @@
 // The passes, their names and their order.
 #include "opweave/Compiler/Pipeline.h"
 
+#include "opweave/Codegen/GPU.h"
 #include "opweave/Dialect/Diagnostics.h"
 #include "opweave/Dialect/Front.h"
 #include "opweave/Support/LayoutTags.h"
@@ -33,7 +34,7 @@ mlir::LogicalResult runTransform(FuncOp graph, const PipelineOptions &options) {
   else if constexpr (std::is_invocable_v<decltype(Transform), FuncOp, PipelineOptions>)
     Transform(graph, options);
   else
-    Transform(graph, options.target);
+    Transform(graph, options.target.policy());
   return mlir::success();
 }
 
@@ -86,7 +87,7 @@ constexpr PassInfo kAssignLayouts{"assign-layouts", "Choose the layouts between 
                                     std::optional<Layout> forced;
                                     if (!options.forcedLayout.empty())
                                       forced = parseLayoutTag(options.forcedLayout);
-                                    assignLayouts(graph, options.target, forced);
+                                    assignLayouts(graph, options.target.policy(), forced);
                                   }>,
                                   nullptr};
 constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one workspace",
@@ -217,6 +218,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
   onnx::registerDialect(registry);
   dml::registerDialect(registry);
   cpu::registerDialects(registry);
+  gpu::registerDialects(registry);
 }
 
 void registerPasses() {

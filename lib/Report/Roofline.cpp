@@ -1,6 +1,6 @@
 #include "opweave/Report/Roofline.h"
 
-#include "opweave/Codegen/CPU.h"
+#include "opweave/Codegen/Device.h"
 
 #include <chrono>
 
@@ -13,6 +13,8 @@ constexpr double kBytesPerCycle = 16;
 } // namespace
 
 Roofline Roofline::of(const cpu::Target &target, int64_t threads, double gigahertz) {
+  if (target.device)
+    return {threads, gigahertz, target.device->gflops, target.device->gbytesPerSecond};
   bool hasFma = !target.triple.starts_with("x86") || llvm::is_contained(target.features, "fma");
   int64_t flopsPerCycle = target.lanesOf(kFloat32) * target.fmaPipes * (hasFma ? 2 : 1);
   double cycles = gigahertz * static_cast<double>(threads);

@@ -1,6 +1,8 @@
 #include "Loading.h"
 
 #include "Inputs.h"
+#include "opweave/Codegen/Device.h"
+#include "opweave/Codegen/GPU.h"
 #include "opweave/Support/Files.h"
 
 #include "llvm/BinaryFormat/Magic.h"
@@ -27,6 +29,16 @@ private:
   bool isTerminal = llvm::sys::Process::StandardErrHasColors();
 };
 
+cpu::Target targetOf(const Options &options) {
+  cpu::Target host = cpu::Target::named(options.cpu);
+  if (options.target == "cpu") {
+    if (!options.gpuArchitecture.empty() || options.precision != "f32")
+      fail("--gpu-arch and --precision need a GPU; add --target cuda or --target vulkan");
+    return host;
+  }
+  return gpu::attach(host, {options.target, options.gpuArchitecture, options.precision});
+}
+
 } // namespace
 
 bool isArtifact(const std::string &path) {
@@ -41,12 +53,17 @@ std::unique_ptr<Compilation> openModel(const Options &options) {
   return std::make_unique<Compilation>(
       options.model, CompileOptions{{parseFixedSizes(options),
                                      !options.outputArchive.empty() && options.gradients.empty()},
-                                    {cpu::Target::named(options.cpu), options.gradients,
-                                     options.layouts, options.forcedLayout, options.disabled},
+                                    {targetOf(options), options.gradients, options.layouts,
+                                     options.forcedLayout, options.disabled},
                                     options.definitions});
 }
 
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
+  if (const auto &device = compilation->target().device;
+      device && device->api == artifact::Api::Cuda)
+    fmt::print(stderr,
+               "opweave: note: the CUDA target is unverified, as it has never run on a GPU; "
+               "check its results with `opweave verify`\n");
   StatusLine status;
   status.show("Simplifying the graph");
   compilation->advanceTo(Stage::Weave);
@@ -59,9 +76,10 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
 
 void refuseCompileOptions(const Options &options) {
   if (options.cpu != "native" || !options.gradients.empty() || !options.layouts.empty() ||
-      !options.forcedLayout.empty() || !options.disabled.empty())
-    fail("{}: an artifact is already compiled, so --cpu, --gradients, --layout, --force-layout and "
-         "--disable do not apply",
+      !options.forcedLayout.empty() || !options.disabled.empty() || options.target != "cpu" ||
+      !options.gpuArchitecture.empty() || options.precision != "f32")
+    fail("{}: an artifact is already compiled, so --target, --cpu, --gpu-arch, --precision, "
+         "--gradients, --layout, --force-layout and --disable do not apply",
          options.model);
 }
 

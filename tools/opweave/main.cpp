@@ -116,7 +116,14 @@ private:
                 const std::string &description, const std::string &example) {
     CLI::App &sub = addCommand(app, name, command, description, example);
     sub.add_option("model", options.model, "The model file")->required();
-    sub.add_option("--target", options.target, "The kind of device")->check(CLI::IsMember({"cpu"}));
+    sub.add_option("--target", options.target,
+                   "The kind of device (default: cpu; cuda is unverified)")
+        ->check(CLI::IsMember({"cpu", "vulkan", "cuda"}));
+    sub.add_option(
+        "--gpu-arch", options.gpuArchitecture,
+        "sm_80 (default) or sm_90 for cuda; portable (default), nvidia or amd for vulkan");
+    sub.add_option("--precision", options.precision,
+                   "Of the factors in products: f32 (default), or for cuda tf32, f16 or bf16");
     sub.add_option("--cpu", options.cpu,
                    "The CPU to build for, such as haswell (default: this one)");
     addRepeatable(sub, "--shape", options.shapes, "NAME=1x3x224x224", "Fix an input's shape");
@@ -156,7 +163,7 @@ private:
     sub.add_option(flag, values, description)->type_name(form)->allow_extra_args(false);
   }
 
-  CLI::App app{"Opweave compiles neural networks to fast CPU code.", "opweave"};
+  CLI::App app{"Opweave compiles neural networks to fast CPU and GPU code.", "opweave"};
   Options options;
 };
 

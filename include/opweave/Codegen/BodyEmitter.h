@@ -18,6 +18,8 @@ public:
   mlir::Value compute(mlir::Value tensor, const Index &index, const Lanes &lanes);
   /// Zero where the conditions fail.
   mlir::Value valueOrZero(const weave::Read &read, const Lanes &lanes);
+  /// Where `reduce` stops along one of its axes, clamped to that axis.
+  mlir::Value limitAt(weave::ReduceOp reduce, size_t level, const Index &index, const Lanes &lanes);
 
   /// Supplies the result of a reduction or contraction, for the index that is computed next.
   void provide(mlir::Value tensor, mlir::Value value) { provided[tensor] = value; }

@@ -4,6 +4,10 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
+namespace opweave::codegen {
+class Device;
+} // namespace opweave::codegen
+
 namespace opweave::cpu {
 
 /// What the cost models know about a CPU.
@@ -22,6 +26,11 @@ struct Target final : TargetPolicy {
   bool paysToStage(weave::FusionOp producer, weave::FusionOp reader) const override;
   bool paysToTile(const weave::Attention &attention) const override;
 
+  /// That of the device, if there is one.
+  const TargetPolicy &policy() const;
+
+  /// The GPU that runs the kernels, or null if this CPU does.
+  std::shared_ptr<const codegen::Device> device;
   std::string name, triple;
   /// The only extensions that the code may use. The runtime checks each.
   std::vector<std::string> features;

@@ -12,6 +12,9 @@ namespace opweave::codegen {
 /// Up to this stride between lanes, a load takes whole vectors and shuffles them.
 inline constexpr int64_t kMaxShuffledStride = 4;
 
+/// 32-bit indices serve up to this many elements, which leaves them room to run past the end.
+inline constexpr int64_t kMaxNarrowCount = int64_t{1} << 30;
+
 /// The lanes of a vector. An index that uses `lane` stands for one element in each lane.
 struct Lanes {
   int64_t count = 1;
@@ -37,11 +40,12 @@ public:
   mlir::Value splat(mlir::Value value, int64_t count);
   static int64_t laneCount(mlir::Value value);
 
-  /// An i64, or a vector of them if `dim` varies between lanes.
+  /// An integer of `indexBits`, or a vector of them if `dim` varies between lanes.
   mlir::Value emit(const Dim &dim);
+  mlir::Value emitInt64(const Dim &dim);
   bool varies(const Dim &dim) const;
   /// Gives a symbol its value.
-  void bind(const std::string &symbol, mlir::Value value) { leaves[symbol] = value; }
+  void bind(const std::string &symbol, mlir::Value value) { leaves[symbol] = toIndex(value); }
   /// A new variable for `value`, which the caller knows to lie in [0, extent).
   Dim variable(mlir::Value value, const Dim &extent);
   /// The same for an expression, computed here and now. Constants stay as they are.
@@ -75,6 +79,8 @@ public:
   /// Emits no branch if the conditions are decided at compile time.
   void when(std::vector<Dim> conditions, llvm::function_ref<void()> then,
             llvm::function_ref<void()> otherwise = nullptr);
+  /// `condition` is an i1.
+  void whenTrue(mlir::Value condition, llvm::function_ref<void()> then);
   /// Evaluates one of the two, and splats it if `type` is a vector.
   mlir::Value choose(mlir::Value condition, mlir::Type type, llvm::function_ref<mlir::Value()> then,
                      llvm::function_ref<mlir::Value()> otherwise);
@@ -92,21 +98,35 @@ public:
 
   /// `x * 2^exponent` for float32. Only a target with `hasScaleInstruction` needs it.
   virtual mlir::Value scaleByPowerOfTwo(mlir::Value x, mlir::Value exponent) { return nullptr; }
+
   bool hasScaleInstruction = false;
+  /// If not, functions that would be calls are written out, and every multiply-add is fused.
+  bool hasMathLibrary = true;
+  unsigned indexBits = 64;
+  /// Whether a constant of some index did not fit into those.
+  bool hasIndexOverflow = false;
 
   /// Makes the run fail if `condition`, a scalar, is true.
   virtual void reportFault(mlir::Value condition) = 0;
 
 protected:
+  friend class Register;
+  virtual mlir::Value createSlot(mlir::Type type) = 0;
+  virtual mlir::Value loadSlot(mlir::Type type, mlir::Value slot) = 0;
+  virtual void storeSlot(mlir::Value value, mlir::Value slot) = 0;
+
   /// `offset` counts scalars. `mask` may be null.
   virtual mlir::Value loadContiguous(mlir::Type type, mlir::Value buffer, const Dim &offset,
                                      mlir::Value mask) = 0;
   virtual void storeContiguous(mlir::Value value, mlir::Value buffer, const Dim &offset,
                                mlir::Value mask) = 0;
+  /// Only a target that uses lanes needs these two.
   virtual mlir::Value gather(mlir::Type type, mlir::Value buffer, mlir::Value offsets,
-                             mlir::Value mask) = 0;
+                             mlir::Value mask) {
+    return nullptr;
+  }
   virtual void scatter(mlir::Value value, mlir::Value buffer, mlir::Value offsets,
-                       mlir::Value mask) = 0;
+                       mlir::Value mask) {}
   /// Multiplies two sizes or offsets.
   virtual mlir::Value multiply(mlir::Value lhs, mlir::Value rhs);
 
@@ -118,6 +138,8 @@ private:
   std::optional<Linear> acrossLanes(const Dim &dim, const Lanes &lanes) const;
   mlir::Value loadAndShuffle(mlir::Type type, mlir::Value buffer, const Linear &linear,
                              const Lanes &lanes);
+  mlir::Value toIndex(mlir::Value value);
+  mlir::Value indexConstant(int64_t value);
   mlir::Value emitAtom(const Dim::Atom &atom);
   mlir::Value holds(const Dim &condition, const Lanes &lanes);
   mlir::Value laneNumbers(int64_t count, unsigned bits);
@@ -125,6 +147,22 @@ private:
 
   llvm::StringMap<mlir::Value> leaves;
   std::vector<llvm::StringMap<mlir::Value>> scopes{1};
+};
+
+/// A mutable variable, which ends up in a register.
+class Register {
+public:
+  Register(KernelBuilder &builder, mlir::Value initial)
+      : b(&builder), type(initial.getType()), slot(builder.createSlot(type)) {
+    set(initial);
+  }
+  mlir::Value get() const { return b->loadSlot(type, slot); }
+  void set(mlir::Value value) const { b->storeSlot(value, slot); }
+
+private:
+  KernelBuilder *b;
+  mlir::Type type;
+  mlir::Value slot;
 };
 
 } // namespace opweave::codegen

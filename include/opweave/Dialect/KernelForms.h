@@ -5,6 +5,18 @@
 /// The forms that a fusion with a contraction can take. Passes make them, and skeletons find them.
 namespace opweave::weave {
 
+/// Its inputs and then its results.
+llvm::SmallVector<mlir::Value> buffersOf(FusionOp fusion);
+/// In bytes, once memory is planned. Empty for what lies elsewhere.
+std::optional<Dim> workspaceOffsetOf(mlir::Value value);
+/// Whether `value` is sure to start a multiple of `bytes` into its block of memory.
+inline bool startsAligned(mlir::Value value, int64_t bytes) {
+  return mod(workspaceOffsetOf(value).value_or(0), bytes) == 0;
+}
+
+/// Whether the root of `fusion` works through an axis in order.
+bool isSequential(FusionOp fusion);
+bool isDepthwise(mlir::Operation *contraction);
 /// Whether each pixel of the result reads just the same pixel of the input.
 bool isPointwise(ConvOp conv);
 
@@ -38,6 +50,10 @@ struct Attention {
   /// `mixing` reads.
   Index inScores(const Index &index) const { return at(scoresIndex, index); }
   Index inScoring(const Index &index) const { return at(scoringIndex, index); }
+  /// The same for the keys, at a step of their depth.
+  Index inKeys(const Index &index, const Dim &step) const;
+  /// Whether the depth of the keys and the width of the values are fixed, and at most `size`.
+  bool hasHeadsUpTo(int64_t size) const;
 
   MatmulOp scoring, mixing;
   /// The input of the softmax.

@@ -23,13 +23,15 @@ bool isNumber(Value value) {
   return mlir::matchPattern(value, mlir::m_ConstantFloat(&constant)) && !constant.isNaN();
 }
 
+/// Vulkan has no test for "unordered" alone.
+Value isNan(KernelBuilder &b, Value x) { return CmpFOp::create(b, CmpFPredicate::UNE, x, x); }
+
 /// Propagates NaN. Against a constant, that is a single instruction even on x86.
 Value emitExtreme(KernelBuilder &b, CmpFPredicate beats, Value x, Value y) {
   if (isNumber(x))
     std::swap(x, y);
   Value winner = SelectOp::create(b, CmpFOp::create(b, beats, y, x), y, x);
-  return isNumber(y) ? winner
-                     : SelectOp::create(b, CmpFOp::create(b, CmpFPredicate::UNO, y, y), y, winner);
+  return isNumber(y) ? winner : SelectOp::create(b, isNan(b, y), y, winner);
 }
 
 Value emitFloat(KernelBuilder &b, Function function, bool isSingle, Value x, Value y) {
@@ -164,7 +166,8 @@ Value emitTruncation(KernelBuilder &b, Value x, ElementType from, bool isSigned)
     return unless(CmpFPredicate::ULE, 0, 0,
                   unless(CmpFPredicate::OGE, 0x1p64, -1, FPToUIOp::create(b, type, x)));
   Value result = unless(CmpFPredicate::OGE, 0x1p63, INT64_MAX, FPToSIOp::create(b, type, x));
-  return unless(CmpFPredicate::UNO, 0, 0, unless(CmpFPredicate::OLE, -0x1p63, INT64_MIN, result));
+  result = unless(CmpFPredicate::OLE, -0x1p63, INT64_MIN, result);
+  return emitFunction(b, Select, from, {isNan(b, x), b.integer(b.getI64Type(), 0), result});
 }
 
 } // namespace
@@ -224,6 +227,8 @@ Value emitMultiplyAdd(KernelBuilder &b, Value x, Value y, Value sum) {
     return AddIOp::create(b, MulIOp::create(b, x, y), sum);
   if (count > 1)
     return mlir::vector::FMAOp::create(b, x, y, sum);
+  if (!b.hasMathLibrary)
+    return math::FmaOp::create(b, x, y, sum);
   return AddFOp::create(b, MulFOp::create(b, x, y, FastMathFlags::contract), sum,
                         FastMathFlags::contract);
 }
@@ -235,6 +240,12 @@ Value emitBitcast(KernelBuilder &b, Value value, ElementType to) {
 // LLVM knows this form as x86's pmaddwd.
 Value emitPairedMultiplyAdd(KernelBuilder &b, Value x, Value y, Value sum) {
   int64_t count = KernelBuilder::laneCount(sum);
+  if (count == 1) {
+    Value sixteen = b.integer(sum.getType(), 16);
+    auto high = [&](Value pair) -> Value { return ShRSIOp::create(b, pair, sixteen); };
+    auto low = [&](Value pair) { return high(ShLIOp::create(b, pair, sixteen)); };
+    return emitMultiplyAdd(b, high(x), high(y), emitMultiplyAdd(b, low(x), low(y), sum));
+  }
   auto widen = [&](Value pairs) -> Value {
     Value halves = mlir::vector::BitCastOp::create(
         b, mlir::VectorType::get({2 * count}, b.getI16Type()), b.splat(pairs, count));

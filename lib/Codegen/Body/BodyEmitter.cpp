@@ -48,9 +48,9 @@ Value BodyEmitter::compute(Value tensor, const Index &index, const Lanes &lanes)
   if (auto constant = llvm::dyn_cast<ConstantOp>(op))
     return emitScalar(b, fromAttribute(constant.getValue()));
   if (auto dim = llvm::dyn_cast<DimOp>(op))
-    return b.emit(dim.getValue());
+    return b.emitInt64(dim.getValue());
   if (llvm::isa<IotaOp>(op))
-    return b.emit(index[0]);
+    return b.emitInt64(index[0]);
   if (auto gatherOp = llvm::dyn_cast<GatherOp>(op))
     return gather(gatherOp, index, lanes);
 
@@ -130,7 +130,7 @@ Value BodyEmitter::valueOrZero(const Read &read, const Lanes &lanes) {
 Value BodyEmitter::gather(GatherOp op, const Index &index, const Lanes &lanes) {
   const Dim &size = shapeOf(op.getInput())[op.getAxis()];
   Value position = valueAt(op.getIndices(), op.getIndicesIndex(index), lanes);
-  Value isBad = emitFunction(b, Function::LessEqual, kUInt64, {b.emit(size), position});
+  Value isBad = emitFunction(b, Function::LessEqual, kUInt64, {b.emitInt64(size), position});
   if (lanes.mask)
     isBad = emitFunction(b, Function::And, kBool, {lanes.mask, isBad});
   Value anyIsBad = anyLane(isBad);
@@ -141,6 +141,13 @@ Value BodyEmitter::gather(GatherOp op, const Index &index, const Lanes &lanes) {
       [&] {
         return valueAt(op.getInput(), op.getInputIndex(index, b.variable(position, size)), lanes);
       });
+}
+
+Value BodyEmitter::limitAt(ReduceOp reduce, size_t level, const Index &index, const Lanes &lanes) {
+  Value limit = valueAt(reduce.getLimits()[level], index, lanes);
+  Value extent = b.emitInt64(shapeOf(reduce.getInput())[reduce.getAxes()[level]]);
+  return emitFunction(b, Function::Min, kInt64,
+                      {emitFunction(b, Function::Max, kInt64, {limit, b.emitInt64(0)}), extent});
 }
 
 void BodyEmitter::storeInResult(Value tensor, const Index &index, const Lanes &lanes) {

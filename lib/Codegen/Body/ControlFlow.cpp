@@ -86,6 +86,10 @@ void KernelBuilder::when(std::vector<Dim> conditions, llvm::function_ref<void()>
     inRegion(branch.elseBlock(), otherwise);
 }
 
+void KernelBuilder::whenTrue(Value condition, llvm::function_ref<void()> then) {
+  inRegion(scf::IfOp::create(*this, condition, /*withElseRegion=*/false).thenBlock(), then);
+}
+
 Value KernelBuilder::choose(Value condition, mlir::Type type, llvm::function_ref<Value()> then,
                             llvm::function_ref<Value()> otherwise) {
   auto branch = scf::IfOp::create(*this, type, condition, /*withElseRegion=*/true);

@@ -62,6 +62,25 @@ Value KernelBuilder::multiply(Value lhs, Value rhs) {
   return arith::MulIOp::create(*this, lhs, rhs);
 }
 
+Value KernelBuilder::toIndex(Value value) {
+  unsigned bits = mlir::getElementTypeOrSelf(value).getIntOrFloatBitWidth();
+  if (bits == indexBits)
+    return value;
+  return bits < indexBits ? Value(arith::ExtSIOp::create(*this, getIntegerType(indexBits), value))
+                          : arith::TruncIOp::create(*this, getIntegerType(indexBits), value);
+}
+
+Value KernelBuilder::indexConstant(int64_t value) {
+  hasIndexOverflow |= indexBits < 64 && (value > kMaxNarrowCount || value < -kMaxNarrowCount);
+  return integer(getIntegerType(indexBits), value);
+}
+
+Value KernelBuilder::emitInt64(const Dim &dim) {
+  if (dim.isConstant())
+    return integer(getI64Type(), dim.constant());
+  return indexBits == 64 ? emit(dim) : arith::ExtSIOp::create(*this, getI64Type(), emit(dim));
+}
+
 Value KernelBuilder::emitAtom(const Dim::Atom &atom) {
   if (atom.isLeaf()) {
     if (Value value = leaves.lookup(atom.text))
@@ -117,7 +136,7 @@ Value KernelBuilder::emit(const Dim &dim) {
     sum = sum ? arith::AddIOp::create(*this, sum, value) : value;
   };
   for (const Dim::Term &term : terms) {
-    Value value = term.coefficient == 1 ? nullptr : integer(getI64Type(), term.coefficient);
+    Value value = term.coefficient == 1 ? nullptr : indexConstant(term.coefficient);
     for (const Dim::AtomRef &atom : llvm::reverse(term.factors)) {
       Value factor = emitAtom(*atom);
       if (value)
@@ -127,7 +146,7 @@ Value KernelBuilder::emit(const Dim &dim) {
     add(value);
   }
   if (!sum || dim.constant() != 0)
-    add(integer(getI64Type(), dim.constant()));
+    add(indexConstant(dim.constant()));
   return sum;
 }
 
@@ -143,7 +162,7 @@ bool KernelBuilder::varies(const Dim &dim) const {
 
 Dim KernelBuilder::variable(Value value, const Dim &extent) {
   std::string name = fmt::format("%{:05}", leaves.size());
-  leaves[name] = value;
+  leaves[name] = toIndex(value);
   return Dim::variable(name, extent);
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 void writeObject(llvm::Module &module, const Target &target, const std::string &path) {
   streamToFile(path, [&](llvm::raw_pwrite_stream &stream) {
-    emitCode(module, target, CodeForm::Object, stream);
+    machineFor(target).emit(module, CodeForm::Object, stream);
   });
 }
 
@@ -55,10 +55,13 @@ std::string listKernels(mlir::func::FuncOp graph, const Target &target, Listing 
     llvm::LLVMContext context;
     if (listing == Listing::Kernels)
       stream << "// " << kernel.schedule << '\n' << *kernel.module << '\n';
+    else if (target.device)
+      stream << target.device->list(kernel, listing);
     else if (listing == Listing::Llvm)
       stream << *lowerToLlvm(*kernel.module, target, context);
     else
-      emitCode(*lowerToLlvm(*kernel.module, target, context), target, CodeForm::Assembly, stream);
+      machineFor(target).emit(*lowerToLlvm(*kernel.module, target, context), CodeForm::Assembly,
+                              stream);
   }
   return std::string(text);
 }
@@ -68,10 +71,11 @@ void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::st
   Program program(graph, target);
   std::deque<TemporaryFile> files;
   std::vector<std::string> objects;
-  while (objects.size() < program.kernels.size() + 2)
+  while (objects.size() < 2 + (target.device ? 0 : program.kernels.size()))
     objects.push_back(files.emplace_back("o").path());
 
   SizeTable sizes(program);
+  std::vector<codegen::Device::Code> deviceCode(program.kernels.size());
   auto writeData = [&] {
     Weights weights(program);
     TemporaryFile weightsFile("bin");
@@ -79,18 +83,24 @@ void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::st
     llvm::LLVMContext context;
     llvm::Module module("descriptor", context);
     emitDescriptor(module, program, target, sizes, weights, weightsFile.path());
-    writeObject(module, target, objects[program.kernels.size()]);
-    writeObject(sizes.emitFunction(kComputeSizesSymbol), target, objects.back());
+    if (target.device)
+      emitDeviceProgram(module, program, *target.device, deviceCode);
+    writeObject(module, target, objects[0]);
+    writeObject(sizes.emitFunction(kComputeSizesSymbol), target, objects[1]);
   };
-  runAll(
-      program.kernels.size() + 1,
-      [&](size_t i) {
-        if (i == 0)
-          writeData();
-        else
-          writeObject(std::move(program.kernels[i - 1].module), target, objects[i - 1]);
-      },
-      progress);
+  if (target.device) {
+    auto compile = [&](size_t i) { deviceCode[i] = target.device->compile(program.kernels[i]); };
+    runAll(program.kernels.size(), compile, progress);
+    writeData();
+  } else {
+    auto compile = [&](size_t i) {
+      if (i == 0)
+        writeData();
+      else
+        writeObject(std::move(program.kernels[i - 1].module), target, objects[i + 1]);
+    };
+    runAll(program.kernels.size() + 1, compile, progress);
+  }
   link(objects, target, path);
 }
 

@@ -7,9 +7,10 @@
 //     weights = exp(scores - maximum), and their sum so far
 //     totals = totals, rescaled to the new maximum, + weights x values
 //   result = totals / sum
-#include "RegisterTile.h"
 #include "Schedule.h"
 #include "Skeletons.h"
+#include "opweave/Codegen/OnlineSoftmax.h"
+#include "opweave/Codegen/RegisterTile.h"
 #include "opweave/Dialect/KernelForms.h"
 
 #include <fmt/format.h>
@@ -19,10 +20,8 @@ namespace {
 
 using namespace codegen;
 using namespace weave;
-using enum Function;
 using mlir::Value;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int64_t kUnroll = 4;
 
 class AttentionKernel {
@@ -57,10 +56,6 @@ public:
   }
 
 private:
-  Value apply(Function function, llvm::SmallVector<Value, 3> operands) {
-    return emitFunction(b, function, kFloat32, std::move(operands));
-  }
-  Value number(double value) { return b.constant(b.getF32Type(), value); }
   Value loadVector(Value memory, const Dim &offset) {
     return b.load(memory, kFloat32, offset + all.lane, all);
   }
@@ -86,24 +81,22 @@ private:
     all = b.lanes(width, width);
     turnQueries();
     b.loop(rowCount() * totalsWidth / width,
-           [&](const Dim &i) { storeVector(number(0), totals, i * width); });
-    std::vector<CpuBuilder::Register> maxima, sums;
-    for (int64_t v = 0; v < vectors; ++v) {
-      maxima.emplace_back(b, b.constant(vectorType, -kInfinity));
-      sums.emplace_back(b, b.constant(vectorType, 0));
-    }
+           [&](const Dim &i) { storeVector(b.constant(vectorType, 0), totals, i * width); });
+    std::vector<OnlineSoftmax> softmaxes;
+    for (int64_t v = 0; v < vectors; ++v)
+      softmaxes.emplace_back(b, vectorType);
     Dim blocks = ceilDiv(problem.depth, schedule.keyBlock);
     b.loop(blocks, [&](const Dim &block) {
       firstKey = block * schedule.keyBlock;
       keyCount =
           b.variable(min(problem.depth - firstKey, schedule.keyBlock), schedule.keyBlock + 1);
-      auto earlier = llvm::map_to_vector(maxima, std::mem_fn(&CpuBuilder::Register::get));
-      b.loop(ceilDiv(keyCount, schedule.tileKeys), [&](const Dim &tile) { score(tile, maxima); });
-      weigh(earlier, maxima, sums);
+      b.loop(ceilDiv(keyCount, schedule.tileKeys),
+             [&](const Dim &tile) { score(tile, softmaxes); });
+      weigh(softmaxes);
       mixValues();
     });
     for (int64_t v = 0; v < vectors; ++v)
-      storeVector(sums[v].get(), factors, v * width);
+      storeVector(softmaxes[v].sum.get(), factors, v * width);
     b.loop(active, [&](const Dim &row) { finish(row); });
   }
 
@@ -128,7 +121,7 @@ private:
     });
   }
 
-  void score(const Dim &tile, const std::vector<CpuBuilder::Register> &maxima) {
+  void score(const Dim &tile, std::span<const OnlineSoftmax> softmaxes) {
     // Past the end, the last key stands in, which leaves the maximum as it is.
     bool isEven = mod(problem.depth, schedule.tileKeys) == 0;
     Index keys;
@@ -136,15 +129,12 @@ private:
       Dim key = firstKey + tile * schedule.tileKeys + i;
       keys.push_back(isEven ? key : b.variable(min(key, problem.depth - 1), problem.depth));
     }
-    Index keyIndex = attention.inScoring(problem.resultIndex(batch, 0, 0));
-    keyIndex.resize(attention.scoring.getWeights().getType().getRank());
     RegisterTile products(b, vectorType, schedule.tileKeys, vectors);
     unrolled(depth, [&](const Dim &step) {
       products.addProducts(
           [&](int64_t i) {
-            keyIndex.end()[-2] = step;
-            keyIndex.back() = keys[i];
-            return kernel.body.valueAt(attention.scoring.getWeights(), keyIndex, {});
+            Index index = attention.inKeys(problem.resultIndex(batch, 0, keys[i]), step);
+            return kernel.body.valueAt(attention.scoring.getWeights(), index, {});
           },
           [&](int64_t v) { return loadVector(queries, step * rowCount() + v * width); });
     });
@@ -154,29 +144,17 @@ private:
       Index index = problem.resultIndex(batch, firstRow + v * width + lanes.lane, keys[i]);
       Value value = kernel.body.valueAt(attention.scores, attention.inScores(index), lanes);
       storeVector(value, weights, (tile * schedule.tileKeys + i) * rowCount() + v * width);
-      // A NaN need not reach the maximum: it reaches the sum.
-      maxima[v].set(apply(Select, {apply(Less, {maxima[v].get(), value}), value, maxima[v].get()}));
+      softmaxes[v].see(value);
     });
   }
 
-  void weigh(std::span<const Value> earlier, const std::vector<CpuBuilder::Register> &maxima,
-             const std::vector<CpuBuilder::Register> &sums) {
-    std::vector<Value> shifts;
-    for (int64_t v = 0; v < vectors; ++v) {
-      // While all keys so far are masked, a shift by their maximum would give NaN.
-      Value maximum = maxima[v].get();
-      shifts.push_back(
-          apply(Select, {apply(Equal, {maximum, number(-kInfinity)}), number(0), maximum}));
-      Value factor = apply(Exp, {apply(Sub, {earlier[v], shifts[v]})});
-      sums[v].set(apply(Mul, {sums[v].get(), factor}));
-      storeVector(factor, factors, v * width);
-    }
+  void weigh(std::span<OnlineSoftmax> softmaxes) {
+    for (int64_t v = 0; v < vectors; ++v)
+      storeVector(softmaxes[v].rescale(), factors, v * width);
     b.loop(keyCount, [&](const Dim &key) {
       for (int64_t v = 0; v < vectors; ++v) {
         Dim offset = key * rowCount() + v * width;
-        Value weight = apply(Exp, {apply(Sub, {loadVector(weights, offset), shifts[v]})});
-        storeVector(weight, weights, offset);
-        sums[v].set(apply(Add, {sums[v].get(), weight}));
+        storeVector(softmaxes[v].weigh(loadVector(weights, offset)), weights, offset);
       }
     });
   }
@@ -198,8 +176,9 @@ private:
       return (row + i) * totalsWidth + firstColumn + v * width;
     };
     tile.forEach([&](int64_t i, int64_t v) {
-      tile.at(i, v).set(
-          apply(Mul, {loadVector(totals, offsetOf(i, v)), b.load(factors, kFloat32, row + i, {})}));
+      tile.at(i, v).set(emitFunction(
+          b, Function::Mul, kFloat32,
+          {loadVector(totals, offsetOf(i, v)), b.load(factors, kFloat32, row + i, {})}));
     });
     unrolled(keyCount, [&](const Dim &key) {
       tile.addProducts(
@@ -216,18 +195,12 @@ private:
   }
 
   void finish(const Dim &row) {
-    Value sum = b.load(factors, kFloat32, row, {});
-    // With no keys at all, the result is a sum of nothing.
-    Value isWeighted = attention.zeroesNan ? apply(Less, {number(0), sum})
-                                           : b.holds(std::array{problem.depth - 1});
-    Value factor = apply(Select, {isWeighted, apply(Div, {number(1), sum}), number(0)});
+    Normalizer normalize(b, b.load(factors, kFloat32, row, {}), problem.depth, attention.zeroesNan);
     Dim position = b.variable(firstRow + row, problem.rows);
     b.vectorLoop(problem.columns, width, 0, totalsWidth / width,
                  [&](const Dim &column, const Lanes &lanes) {
                    Value total = b.load(totals, kFloat32, row * totalsWidth + column, lanes);
-                   if (attention.zeroesNan)
-                     total = apply(Select, {apply(Equal, {sum, sum}), total, number(0)});
-                   kernel.body.provide(attention.mixing, apply(Mul, {total, factor}));
+                   kernel.body.provide(attention.mixing, normalize(total));
                    kernel.body.storeResults(problem.resultIndex(batch, position, column), lanes);
                  });
   }

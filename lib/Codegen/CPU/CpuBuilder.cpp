@@ -109,14 +109,11 @@ void CpuBuilder::stream(Value vector, Value buffer, const Dim &offset) {
   hasStreamed = true;
 }
 
-CpuBuilder::Register::Register(CpuBuilder &builder, Value initial)
-    : b(&builder), type(initial.getType()), address(builder.stackArray(type, 1)) {
-  set(initial);
+Value CpuBuilder::loadSlot(mlir::Type type, Value slot) {
+  return LoadOp::create(*this, type, slot);
 }
 
-Value CpuBuilder::Register::get() const { return LoadOp::create(*b, type, address); }
-
-void CpuBuilder::Register::set(Value value) const { StoreOp::create(*b, value, address); }
+void CpuBuilder::storeSlot(Value value, Value slot) { StoreOp::create(*this, value, slot); }
 
 Value CpuBuilder::loadContiguous(mlir::Type type, Value buffer, const Dim &offset, Value mask) {
   Value address = pointer(buffer, mlir::getElementTypeOrSelf(type), offset);

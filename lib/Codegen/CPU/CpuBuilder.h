@@ -6,6 +6,8 @@
 
 namespace opweave::cpu {
 
+using codegen::Register;
+
 inline constexpr int64_t kCacheLine = 64;
 
 /// The values are LLVM's prefetch hints.
@@ -37,23 +39,13 @@ public:
   /// size.
   void stream(mlir::Value vector, mlir::Value buffer, const Dim &offset);
 
-  /// A mutable variable, which LLVM keeps in a register.
-  class Register {
-  public:
-    Register(CpuBuilder &builder, mlir::Value initial);
-    mlir::Value get() const;
-    void set(mlir::Value value) const;
-
-  private:
-    CpuBuilder *b;
-    mlir::Type type;
-    mlir::Value address;
-  };
-
   mlir::Value scaleByPowerOfTwo(mlir::Value x, mlir::Value exponent) override;
   void reportFault(mlir::Value condition) override;
 
 protected:
+  mlir::Value createSlot(mlir::Type type) override { return stackArray(type, 1); }
+  mlir::Value loadSlot(mlir::Type type, mlir::Value slot) override;
+  void storeSlot(mlir::Value value, mlir::Value slot) override;
   mlir::Value loadContiguous(mlir::Type type, mlir::Value buffer, const Dim &offset,
                              mlir::Value mask) override;
   void storeContiguous(mlir::Value value, mlir::Value buffer, const Dim &offset,

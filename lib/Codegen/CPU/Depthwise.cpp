@@ -100,7 +100,7 @@ private:
   }
 
   void emitTile(const Index &first, const Dim &firstOwnPixel, const Lanes &lanes) {
-    std::vector<CpuBuilder::Register> sums;
+    std::vector<Register> sums;
     sums.reserve(pixels);
     for (int64_t i = 0; i < pixels; ++i)
       sums.emplace_back(b, b.constant(b.registerType(element, width), 0));
@@ -117,7 +117,7 @@ private:
 
   /// Adds one row of taps, unless it lies in the padding.
   void addRow(const Index &first, const Index &rowTap, const Lanes &lanes,
-              const std::vector<CpuBuilder::Register> &sums) {
+              const std::vector<Register> &sums) {
     auto tapAt = [&](const Dim &column) {
       Index tap = rowTap;
       tap.push_back(column);

@@ -1,37 +1,26 @@
-// Writes the structs of Runtime/Artifact.h as LLVM constants, word by word.
 #include "Descriptor.h"
 
+#include "StructWriter.h"
+#include "opweave/Dialect/KernelForms.h"
 #include "opweave/Dialect/Model.h"
 #include "opweave/Runtime/Artifact.h"
-#include "opweave/Support/Error.h"
 #include "opweave/Transforms/Transforms.h"
-
-#include "llvm/IR/Constants.h"
-#include "llvm/IR/Module.h"
 
 namespace opweave::cpu {
 namespace {
 
 using namespace weave;
-using Words = std::vector<llvm::Constant *>;
 
 constexpr const char *kWeightsSymbol = "weights";
 
-Words operator+(Words lhs, const Words &rhs) {
-  llvm::append_range(lhs, rhs);
-  return lhs;
-}
-
-class DescriptorWriter {
+class DescriptorWriter : StructWriter {
 public:
   DescriptorWriter(llvm::Module &module, const Program &program, SizeTable &sizes,
                    const Weights &weights)
-      : module(module), program(program), graph(program.graph), sizes(sizes), weights(weights) {}
+      : StructWriter(module), program(program), graph(program.graph), sizes(sizes),
+        weights(weights) {}
 
   void write(const Target &target) {
-    auto texts = [&](const std::vector<std::string> &all) {
-      return table<const char *>(all, [&](const std::string &each) { return text(each); });
-    };
     auto ports = [&](const std::vector<Port> &all) {
       return table<opweave_port>(all, [&](const Port &each) { return port(each); });
     };
@@ -42,9 +31,8 @@ public:
       return table<artifact::Size>(joined, [&](const Dim &dim) { return size(dim); });
     };
     Words inputSizes = shapes(inputsOf(graph)), outputSizes = shapes(outputsOf(graph));
-    Words requirements = table<artifact::Requirement>(graph.getOps<RequireOp>(), [&](RequireOp op) {
-      return size(op.getCondition()) +
-             text(describeNodes(op.getLoc()) + ": " + op.getMessage().str());
+    Words requirements = table<artifact::Requirement>(program.requirements, [&](const auto &each) {
+      return size(each.first) + text(each.second);
     });
     Words launches = table<artifact::Launch>(
         program.launches, [&](auto each) { return launch(each.first, each.second); });
@@ -54,48 +42,11 @@ public:
                        ports(outputsOf(graph)) + inputSizes + outputSizes + texts(program.symbols) +
                        number(sizes.count()) + external(kComputeSizesSymbol) + requirements +
                        launches + workspace + external(kWeightsSymbol) + number(weights.bytes);
-    llvm::GlobalVariable *global = define(checked<artifact::Descriptor>(descriptor));
-    global->setName(artifact::kDescriptorSymbol);
-    global->setLinkage(llvm::GlobalValue::ExternalLinkage);
+    exportAs<artifact::Descriptor>(artifact::kDescriptorSymbol, descriptor);
   }
 
 private:
-  template <typename Struct>
-  static Words checked(Words words) {
-    if (words.size() * sizeof(int64_t) != sizeof(Struct))
-      fail("internal error: the artifact's descriptor does not match the runtime's");
-    return words;
-  }
-
-  llvm::GlobalVariable *define(llvm::Constant *value) {
-    return new llvm::GlobalVariable(module, value->getType(), /*isConstant=*/true,
-                                    llvm::GlobalValue::PrivateLinkage, value);
-  }
-  llvm::GlobalVariable *define(const Words &words) {
-    return define(llvm::ConstantStruct::getAnon(module.getContext(), words));
-  }
-
-  Words number(uint64_t value) {
-    return {llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()), value)};
-  }
   Words size(const Dim &dim) { return number(sizes.encode(dim)); }
-  Words text(const std::string &value) {
-    return {define(llvm::ConstantDataArray::getString(module.getContext(), value))};
-  }
-  Words external(const std::string &symbol) {
-    return {module.getOrInsertGlobal(symbol, llvm::Type::getInt8Ty(module.getContext()))};
-  }
-
-  template <typename Entry, typename Range, typename Describe>
-  Words table(Range &&range, Describe &&describe) {
-    Words words;
-    size_t count = 0;
-    for (auto &&each : range) {
-      llvm::append_range(words, checked<Entry>(describe(each)));
-      ++count;
-    }
-    return Words{define(words)} + number(count);
-  }
 
   Words port(const Port &port) {
     const Shape &shape = port.type.getShape();
@@ -115,27 +66,24 @@ private:
       return at(artifact::Space::Input, input.getArgNumber());
     if (auto constant = value.getDefiningOp<ConstantOp>())
       return at(artifact::Space::Weights, weights.offsets.lookup(constant.getValue()));
-    if (std::optional<Shape> offsets = value.getDefiningOp<FusionOp>().getOffsets())
-      if (Dim offset = offsets->at(llvm::cast<mlir::OpResult>(value).getResultNumber());
-          offset != -1)
-        return at(artifact::Space::Workspace, offset);
+    if (std::optional<Dim> offset = workspaceOffsetOf(value))
+      return at(artifact::Space::Workspace, *offset);
     auto outputs = llvm::map_to_vector(graph.front().getTerminator()->getOperands(), storageOf);
     return at(artifact::Space::Output, llvm::find(outputs, value) - outputs.begin());
   }
 
   Words launch(FusionOp fusion, size_t position) {
     const Kernel &kernel = program.kernels[position];
-    llvm::SmallVector<mlir::Value> values(fusion.getInputs());
-    llvm::append_range(values, fusion.getResults());
-    Words words = external(kernel.symbol) + text(kernel.symbol + ": " + kernel.schedule) +
+    Words words = (kernel.threads > 0 ? number(0) : external(kernel.symbol)) +
+                  text(kernel.symbol + ": " + kernel.schedule) +
                   text(describeNodes(fusion.getLoc()));
     // One at a time, so that positions in the size table do not depend on the order of evaluation.
     for (const Dim &each : {kernel.taskCount, flopsOf(fusion), bytesOf(fusion)})
       words = words + size(each);
-    return words + table<artifact::Buffer>(values, [&](mlir::Value each) { return buffer(each); });
+    return words + table<artifact::Buffer>(buffersOf(fusion),
+                                           [&](mlir::Value each) { return buffer(each); });
   }
 
-  llvm::Module &module;
   const Program &program;
   mlir::func::FuncOp graph;
   SizeTable &sizes;
@@ -155,7 +103,8 @@ std::string escaped(const std::string &text) {
 void emitDescriptor(llvm::Module &module, const Program &program, const Target &target,
                     SizeTable &sizes, const Weights &weights, const std::string &weightsPath) {
   DescriptorWriter(module, program, sizes, weights).write(target);
-  module.setModuleInlineAsm(fmt::format(R"(
+  module.setModuleInlineAsm(
+      fmt::format(R"(
 .section .note.opweave,"a",%note
 .balign 4
 .long {0}, 4, 1
@@ -168,9 +117,30 @@ void emitDescriptor(llvm::Module &module, const Program &program, const Target &
 .incbin "{5}"
 .text
 )",
-                                        std::strlen(artifact::kNoteName) + 1, artifact::kNoteName,
-                                        artifact::kFormatVersion, kBufferAlignment, kWeightsSymbol,
-                                        escaped(weightsPath)));
+                  std::strlen(artifact::kNoteName) + 1, artifact::kNoteName,
+                  target.device ? artifact::kDeviceFormatVersion : artifact::kFormatVersion,
+                  kBufferAlignment, kWeightsSymbol, escaped(weightsPath)));
+}
+
+void emitDeviceProgram(llvm::Module &module, const Program &program, const codegen::Device &device,
+                       std::span<const codegen::Device::Code> code) {
+  StructWriter writer(module);
+  std::set<std::string> features;
+  Words kernels =
+      writer.table<artifact::DeviceKernel>(llvm::zip(program.kernels, code), [&](auto pair) {
+        const auto &[kernel, compiled] = pair;
+        features.insert(compiled.features.begin(), compiled.features.end());
+        Words bytes = writer.text(compiled.bytes);
+        llvm::cast<llvm::GlobalVariable>(bytes[0])->setAlignment(llvm::Align(sizeof(uint32_t)));
+        return bytes + writer.number(compiled.bytes.size()) + writer.text(kernel.symbol) +
+               writer.number(kernel.threads) + writer.number(kernel.sharedBytes);
+      });
+  Words launches = writer.table<int64_t>(program.launches,
+                                         [&](auto each) { return writer.number(each.second); });
+  writer.exportAs<artifact::DeviceProgram>(
+      artifact::kDeviceProgramSymbol,
+      writer.number(static_cast<uint64_t>(device.api)) + writer.text(device.architecture) +
+          writer.number(device.subgroupSize) + writer.texts(features) + kernels + launches);
 }
 
 } // namespace opweave::cpu

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "Nests.h"
+#include "opweave/Codegen/Nests.h"
 
 namespace opweave::cpu {
+
+using codegen::NestPlanner;
 
 /// The axes of a map's result, split wherever an access divides them, as a blocked layout or a
 /// reshape does. Each access then steps evenly along each digit.

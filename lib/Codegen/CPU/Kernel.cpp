@@ -11,14 +11,12 @@ using namespace weave;
 namespace {
 
 std::string emitLoops(KernelContext &kernel) {
-  if (mlir::Operation *contraction = kernel.fusion.getContraction()) {
-    if (std::optional<Attention> attention = Attention::endingIn(contraction))
-      return emitAttention(kernel, *attention);
-    auto conv = llvm::dyn_cast<ConvOp>(contraction);
-    return conv && conv.isDepthwise() ? emitDepthwise(kernel) : emitProduct(kernel);
-  }
-  mlir::Operation *root = kernel.fusion.getRoot().getDefiningOp();
-  return root && root->hasTrait<Sequential>() ? emitSequential(kernel) : emitRows(kernel);
+  mlir::Operation *contraction = kernel.fusion.getContraction();
+  if (std::optional<Attention> attention = Attention::endingIn(contraction))
+    return emitAttention(kernel, *attention);
+  if (contraction)
+    return isDepthwise(contraction) ? emitDepthwise(kernel) : emitProduct(kernel);
+  return isSequential(kernel.fusion) ? emitSequential(kernel) : emitRows(kernel);
 }
 
 } // namespace

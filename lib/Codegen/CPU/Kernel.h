@@ -1,20 +1,12 @@
 #pragma once
 
-#include "opweave/Codegen/CPU.h"
-
-#include "mlir/IR/BuiltinOps.h"
+#include "opweave/Codegen/Device.h"
 
 namespace opweave::cpu {
 
-/// A function with the signature of `artifact::Kernel`, in a module of its own.
-struct Kernel {
-  std::string symbol;
-  /// Such as "conv 6x16".
-  std::string schedule;
-  Dim taskCount;
-  mlir::OwningOpRef<mlir::ModuleOp> module;
-};
+using codegen::Kernel;
 
+/// The function has the signature of `artifact::Kernel`.
 Kernel emitKernel(weave::FusionOp fusion, const std::string &symbol, const Target &target,
                   std::span<const std::string> symbols);
 

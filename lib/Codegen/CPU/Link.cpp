@@ -33,7 +33,7 @@ void link(std::span<const std::string> objects, const Target &target, const std:
   llvm::LLVMContext context;
   llvm::Module empty("empty", context);
   streamToFile(nothing.path(), [&](llvm::raw_pwrite_stream &stream) {
-    emitCode(empty, target, CodeForm::Object, stream);
+    machineFor(target).emit(empty, CodeForm::Object, stream);
   });
   runLinker({"-soname", "libm.so.6", nothing.path().c_str(), "-o", mathLibrary.path().c_str()});
   runLinker(

@@ -1,6 +1,7 @@
 // What the graph passes ask of a CPU: the layouts of weights, and the prices of their choices.
 #include "Lines.h"
 #include "Schedule.h"
+#include "opweave/Codegen/Device.h"
 #include "opweave/Codegen/KernelBuilder.h"
 #include "opweave/Dialect/KernelForms.h"
 
@@ -43,6 +44,10 @@ double costAlongDepth(const Walk &walk, const Target &target) {
 }
 
 } // namespace
+
+const TargetPolicy &Target::policy() const {
+  return device ? *device : static_cast<const TargetPolicy &>(*this);
+}
 
 Layout Target::weightsLayout(mlir::Operation *contraction) const {
   codegen::Product product(contraction);
@@ -113,11 +118,9 @@ bool Target::paysToStage(FusionOp producer, FusionOp reader) const {
 }
 
 bool Target::paysToTile(const Attention &attention) const {
-  codegen::Product scoring(attention.scoring), mixing(attention.mixing);
   // With few queries, most lanes would be idle.
-  return isNonNegative(kMaxHeadSize - scoring.depth) && scoring.depth.isConstant() &&
-         isNonNegative(kMaxHeadSize - mixing.columns) && mixing.columns.isConstant() &&
-         4 * estimate(mixing.rows) >= lanesOf(kFloat32);
+  return attention.hasHeadsUpTo(kMaxHeadSize) &&
+         4 * estimate(codegen::Product(attention.mixing).rows) >= lanesOf(kFloat32);
 }
 
 } // namespace opweave::cpu

@@ -88,7 +88,7 @@ void ProductLoops::emitTile(const Dim &tile, const Dim &firstRow, int64_t height
   b.when({depthBlock - 1}, [&] {
     sums.forEach([&](int64_t row, int64_t vector) {
       Value earlier = b.load(partialSums, problem.element, offsetOf(row, vector), all);
-      const CpuBuilder::Register &sum = sums.at(row, vector);
+      const Register &sum = sums.at(row, vector);
       sum.set(emitFunction(b, Function::Add, problem.element, {earlier, sum.get()}));
     });
   });
@@ -160,7 +160,7 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
                                   schedule.depthBlock + 1);
   Dim rounds = floorDiv(depth, kUnroll);
   int64_t unrolledTaps = depth.isConstant() && !isPadded ? kMaxUnrolledSteps / depth.constant() : 0;
-  std::optional<CpuBuilder::Register> ahead;
+  std::optional<Register> ahead;
   Dim share;
   if (unrolledTaps == 0 && schedule.panelsPerTask == 1) {
     int64_t stepBytes = schedule.panelWidth() * problem.element.bytes;

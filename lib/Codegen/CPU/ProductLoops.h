@@ -1,8 +1,8 @@
 #pragma once
 
-#include "RegisterTile.h"
 #include "Schedule.h"
 #include "Skeletons.h"
+#include "opweave/Codegen/RegisterTile.h"
 
 namespace opweave::cpu {
 
@@ -49,10 +49,11 @@ private:
   void prefetchEpilogue(const std::vector<Row> &rows);
   Row startRow(const Dim &position);
   Dim atTap(Dim dim, const Index &position) const;
-  void accumulate(const std::vector<Row> &rows, const RegisterTile &sums, const Dim &tileInBlock);
+  void accumulate(const std::vector<Row> &rows, const codegen::RegisterTile &sums,
+                  const Dim &tileInBlock);
   std::vector<Dim> anyRowInside(const std::vector<Row> &rows, const Dim &outerTap);
   Input inputAt(const Row &row, const Index &position);
-  void finishTile(const std::vector<Row> &rows, const RegisterTile &sums);
+  void finishTile(const std::vector<Row> &rows, const codegen::RegisterTile &sums);
 
   KernelContext &kernel;
   CpuBuilder &b;

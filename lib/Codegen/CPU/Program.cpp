@@ -4,6 +4,8 @@
 #include "Machine.h"
 #include "opweave/Codegen/Arithmetic.h"
 #include "opweave/Dialect/Constants.h"
+#include "opweave/Dialect/KernelForms.h"
+#include "opweave/Dialect/Model.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Transforms/Transforms.h"
 
@@ -14,8 +16,11 @@ using namespace weave;
 using mlir::Value;
 
 /// Equal for fusions that compute the same from buffers of the same types.
-std::vector<const void *> structureOf(FusionOp fusion) {
+std::vector<const void *> structureOf(FusionOp fusion, const Target &target) {
   std::vector<const void *> key;
+  if (target.device)
+    for (Value buffer : buffersOf(fusion))
+      key.push_back(startsAligned(buffer, artifact::kDeviceAlignment) ? &target : nullptr);
   llvm::DenseMap<Value, uintptr_t> numbers;
   auto define = [&](mlir::ValueRange values) {
     for (Value value : values) {
@@ -56,19 +61,34 @@ protected:
 
 Program::Program(mlir::func::FuncOp graph, const Target &target) : graph(graph) {
   loadDialects(*graph.getContext());
+  if (target.device)
+    target.device->loadDialects(*graph.getContext());
+  for (RequireOp op : graph.getOps<RequireOp>())
+    requirements.emplace_back(op.getCondition(),
+                              describeNodes(op.getLoc()) + ": " + op.getMessage().str());
   for (Value input : graph.getArguments())
     for (const Dim &size : shapeOf(input))
       if (size.isSymbol() && !llvm::is_contained(symbols, size.str()))
         symbols.push_back(size.str());
   std::map<std::vector<const void *>, size_t> known;
+  std::set<std::string> counted;
   for (FusionOp fusion : graph.getOps<FusionOp>()) {
     if (fusion.getAlias())
       continue;
-    auto [entry, isNew] = known.try_emplace(structureOf(fusion), kernels.size());
-    if (isNew)
-      kernels.push_back(
-          emitKernel(fusion, fmt::format("kernel{}", kernels.size()), target, symbols));
+    auto [entry, isNew] = known.try_emplace(structureOf(fusion, target), kernels.size());
     launches.emplace_back(fusion, entry->second);
+    if (!isNew)
+      continue;
+    std::string name = fmt::format("kernel{}", kernels.size());
+    kernels.push_back(target.device ? target.device->emitKernel(fusion, name, symbols)
+                                    : emitKernel(fusion, name, target, symbols));
+    for (const Dim &count : kernels.back().indexedCounts)
+      if (counted.insert(count.str()).second)
+        requirements.emplace_back(
+            codegen::kMaxNarrowCount - count,
+            describeNodes(fusion.getLoc()) +
+                ": on a GPU, a tensor of open size has at most 2^30 elements; "
+                "fix its sizes with --shape");
   }
 }
 

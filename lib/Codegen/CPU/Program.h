@@ -14,6 +14,8 @@ struct Program {
   std::vector<Kernel> kernels;
   /// In order: each fusion, and the position of its kernel.
   std::vector<std::pair<weave::FusionOp, size_t>> launches;
+  /// Each condition that must not be negative, and the message if it is.
+  std::vector<std::pair<Dim, std::string>> requirements;
 };
 
 /// The sizes that the runtime needs, as a function of the symbols.

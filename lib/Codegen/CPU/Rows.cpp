@@ -1,12 +1,10 @@
 // The skeleton for maps, pooling and reductions.
 //
-// The result's axes are row axes, which every reduction keeps, and inner axes. For each row the
-// kernel computes the reductions and then the result along the inner axes. Vector lanes run along
-// whichever axis the largest input is contiguous in: across rows, or within one. A map is the case
-// with row axes alone.
-#include "Nests.h"
+// For each row the kernel computes the reductions and then the result along the inner axes. Vector
+// lanes run along whichever axis the largest input is contiguous in: across rows, or within one.
 #include "Skeletons.h"
 #include "opweave/Codegen/Arithmetic.h"
+#include "opweave/Codegen/Nests.h"
 #include "opweave/Dialect/Functions.h"
 
 namespace opweave::cpu {
@@ -23,23 +21,15 @@ constexpr int64_t kVectorsAtOnce = 2;
 constexpr int64_t kMapVectorsPerTask = 256;
 constexpr int64_t kReductionVectorsPerTask = 4;
 
-class RowKernel : NestPlanner {
+class RowKernel : RowPlanner {
 public:
   explicit RowKernel(KernelContext &kernel)
-      : NestPlanner(kernel.fusion), kernel(kernel), b(kernel.b),
+      : RowPlanner(kernel.fusion), kernel(kernel), b(kernel.b),
         width(kernel.target.lanesOf(kFloat32)) {
     std::vector<Read> reads = traceReads(root, resultIndex, probes);
-    for (const Read &read : reads)
-      if (auto reduce = read.value.getDefiningOp<ReduceOp>())
-        reductionIndices[reduce] = read.index;
     for (ReduceOp reduce : kernel.fusion.getOps<ReduceOp>())
       if (!keeper && isWorthKeeping(reduce, reads))
         keeper = reduce;
-    for (int64_t axis : resultAxesOutermostFirst()) {
-      bool isRow = reductionIndices.empty() ||
-                   llvm::is_contained(reductionIndices.begin()->second, resultIndex[axis]);
-      (isRow ? rowAxes : innerAxes).push_back(axis);
-    }
   }
 
   std::string emit() {
@@ -101,10 +91,8 @@ private:
 
   /// The loops of `reduce`, and whether its innermost reads contiguously.
   std::pair<Nest, bool> reductionNest(ReduceOp reduce) {
-    Index index = reduce.getReads(reductionIndices[reduce], probes)[0].index;
-    Axes axes = reduce.getAxes();
-    bool isContiguous = putContiguousLast(axes, reduce.getInput(), index);
-    return {nestOver(reduce.getInput(), index, axes), isContiguous};
+    auto [axes, isContiguous] = reductionAxes(reduce);
+    return {nestOver(reduce.getInput(), probeOf(reduce), axes), isContiguous};
   }
 
   bool lanesRunWithinRows() {
@@ -170,9 +158,7 @@ private:
         }
         int64_t axis = reduce.getAxes()[level];
         const Dim &extent = shapeOf(reduce.getInput())[axis];
-        Value limit = kernel.body.valueAt(reduce.getLimits()[level], row, lanes);
-        limit = emitFunction(b, Function::Max, kInt64, {limit, b.emit(0)});
-        limit = emitFunction(b, Function::Min, kInt64, {limit, b.emit(extent)});
+        Value limit = kernel.body.limitAt(reduce, level, row, lanes);
         Dim end = b.variable(emitAcrossLanes(b, Function::Max, kInt64, limit), extent + 1);
         b.loop(0, end, extent, [&](const Dim &position) {
           index[axis] = position;
@@ -205,8 +191,7 @@ private:
   Value reduceAlongLanes(ReduceOp reduce, const Index &row) {
     Nest nest = reductionNest(reduce).first;
     ElementType element = reduce.getType().getElement();
-    Index probe = reduce.getReads(reductionIndices[reduce], probes)[0].index;
-    int64_t laneCount = laneCountFor(reduce.getInput(), probe, nest);
+    int64_t laneCount = laneCountFor(reduce.getInput(), probeOf(reduce), nest);
     Dim vectors = ceilDiv(nest.innerExtent(), laneCount);
     Value totals = combineNest(reduce, nest.outerExtents(), {}, laneCount, [&](const Index &at) {
       return combineBlocks(
@@ -227,7 +212,7 @@ private:
 
   /// Combines all that `feed` adds.
   Value combine(ReduceOp reduce, int64_t laneCount, llvm::function_ref<void(Add)> feed) {
-    CpuBuilder::Register total(b, b.splat(identity(reduce), laneCount));
+    Register total(b, b.splat(identity(reduce), laneCount));
     feed([&](Value value) {
       total.set(emitFunction(b, reduce.getFunction(), reduce.getType().getElement(),
                              {total.get(), value}));
@@ -275,21 +260,9 @@ private:
     return emitScalar(b, identityOf(reduce.getFunction(), reduce.getType().getElement()));
   }
 
-  /// The index of `reduce` for the result's index `row`.
-  Index indexOf(ReduceOp reduce, const Index &row) {
-    Index index = reductionIndices[reduce];
-    for (Dim &position : index)
-      position = row.empty() || position == 0
-                     ? position
-                     : row[llvm::find(resultIndex, position) - resultIndex.begin()];
-    return index;
-  }
-
   KernelContext &kernel;
   CpuBuilder &b;
   int64_t width;
-  llvm::DenseMap<mlir::Operation *, Index> reductionIndices;
-  Axes rowAxes, innerAxes;
   /// The reduction whose input waits in the result's buffer, if any.
   ReduceOp keeper;
 };

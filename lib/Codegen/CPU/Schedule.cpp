@@ -93,7 +93,8 @@ void balanceBlocks(ProductSchedule &schedule, const codegen::Product &product) {
     int64_t blocks = divideCeilSigned(tiles, tilesPerBlock);
     return imbalance(blocks * perBlock) * static_cast<double>(2 * tiles + blocks);
   };
-  for (int64_t smaller = schedule.tilesPerBlock; smaller > 0 && product.rows.isConstant(); --smaller)
+  for (int64_t smaller = schedule.tilesPerBlock; smaller > 0 && product.rows.isConstant();
+       --smaller)
     if (costOf(smaller) < costOf(schedule.tilesPerBlock))
       schedule.tilesPerBlock = smaller;
 }

@@ -34,11 +34,6 @@ private:
   TensorType type;
 };
 
-/// Runs `then` if `condition`, an i1, holds.
-void whenTrue(KernelBuilder &b, Value condition, llvm::function_ref<void()> then) {
-  b.when({b.variable(emitCast(b, condition, kBool, kInt64), 2) - 1}, then);
-}
-
 void emitScatter(KernelContext &kernel, ScatterOp op) {
   CpuBuilder &b = kernel.b;
   ResultBuffer result(kernel);
@@ -64,7 +59,7 @@ void emitScatter(KernelContext &kernel, ScatterOp op) {
 
     b.loop(shapeOf(op.getIndices())[0], [&](const Dim &i) {
       Value position = kernel.body.valueAt(op.getIndices(), {i}, {});
-      whenTrue(b, emitFunction(b, Function::Less, kUInt64, {position, b.emit(shape[1])}), [&] {
+      b.whenTrue(emitFunction(b, Function::Less, kUInt64, {position, b.emit(shape[1])}), [&] {
         Dim row = b.variable(position, shape[1]);
         alongRow([&](const Dim &column, const Lanes &lanes) {
           Value value = kernel.body.valueAt(op.getUpdates(), {task[0], i, column}, lanes);
@@ -131,11 +126,11 @@ public:
     b.vectorLoop(rest, width, 0, ceilDiv(rest, width), [&](const Dim &offset, const Lanes &lanes) {
       Value beatsRoot =
           less(keyAt(heap.load(at(0))), kernel.body.valueAt(keys, at(count + offset), lanes));
-      whenTrue(b, emitAcrossLanes(b, Function::Or, kBool, beatsRoot), [&] {
+      b.whenTrue(emitAcrossLanes(b, Function::Or, kBool, beatsRoot), [&] {
         Dim first = count + offset - lanes.lane;
         b.loop(first, min(first + width, length), length, [&](const Dim &position) {
           Value item = b.emit(position);
-          whenTrue(b, less(keyAt(heap.load(at(0))), keyAt(item)), [&] { sink(item, 0, count); });
+          b.whenTrue(less(keyAt(heap.load(at(0))), keyAt(item)), [&] { sink(item, 0, count); });
         });
       });
     });
@@ -165,7 +160,7 @@ private:
 
   /// Puts `item` into the hole at `start`, and lets it sink within the first `size` entries.
   void sink(Value item, const Dim &start, const Dim &size) {
-    CpuBuilder::Register hole(b, b.emit(start));
+    Register hole(b, b.emit(start));
     b.loop(llvm::Log2_64(count), [&](const Dim &) {
       Dim here = b.variable(hole.get(), count), left = 2 * here + 1;
       b.when({size - 1 - left}, [&] {

@@ -61,7 +61,7 @@ Target Target::named(const std::string &name) {
     llvm::Triple triple(text);
     auto infoOf = [&](const std::string &cpu) {
       return std::unique_ptr<llvm::MCSubtargetInfo>(
-          findBackend(triple).createMCSubtargetInfo(triple, cpu, ""));
+          codegen::findBackend(triple).createMCSubtargetInfo(triple, cpu, ""));
     };
     if (!infoOf("")->isCPUStringValid(name))
       continue;

@@ -111,6 +111,20 @@ std::optional<Attention> Attention::endingIn(mlir::Operation *op) {
                    index,   scores->index, products[0].index};
 }
 
+Index Attention::inKeys(const Index &index, const Dim &step) const {
+  Index position = inScoring(index);
+  position.resize(shapeOf(scoring->getOperand(1)).size() - 2);
+  position.insert(position.end(), {step, index.back()});
+  return position;
+}
+
+bool Attention::hasHeadsUpTo(int64_t size) const {
+  return llvm::all_of(
+      std::array{scoring->getOperand(0), mixing->getOperand(1)}, [&](mlir::Value x) {
+        return shapeOf(x).back().isConstant() && shapeOf(x).back().constant() <= size;
+      });
+}
+
 Index Attention::at(const Index &pattern, const Index &index) const {
   Index result;
   for (const Dim &position : pattern)

@@ -2,6 +2,29 @@
 
 namespace opweave::weave {
 
+llvm::SmallVector<mlir::Value> buffersOf(FusionOp fusion) {
+  llvm::SmallVector<mlir::Value> values(fusion.getInputs());
+  llvm::append_range(values, fusion.getResults());
+  return values;
+}
+
+std::optional<Dim> workspaceOffsetOf(mlir::Value value) {
+  auto fusion = value.getDefiningOp<FusionOp>();
+  std::optional<Shape> offsets = fusion ? fusion.getOffsets() : std::nullopt;
+  Dim offset = offsets ? offsets->at(llvm::cast<mlir::OpResult>(value).getResultNumber()) : -1;
+  return offset == -1 ? std::nullopt : std::optional(offset);
+}
+
+bool isSequential(FusionOp fusion) {
+  mlir::Operation *root = fusion.getRoot().getDefiningOp();
+  return root && root->hasTrait<Sequential>();
+}
+
+bool isDepthwise(mlir::Operation *contraction) {
+  auto conv = llvm::dyn_cast<ConvOp>(contraction);
+  return conv && conv.isDepthwise();
+}
+
 bool isPointwise(ConvOp conv) {
   return product(std::span(shapeOf(conv.getWeights())).subspan(3)) == 1 && !conv.isPadded() &&
          llvm::all_of(conv.getStrides(), [](int64_t stride) { return stride == 1; });

@@ -2,7 +2,7 @@
 
 #include "opweave/Dialect/Weave.h"
 
-namespace opweave::cpu {
+namespace opweave::codegen {
 
 using Axes = std::vector<int64_t>;
 
@@ -47,4 +47,22 @@ public:
   const mlir::Value root;
 };
 
-} // namespace opweave::cpu
+/// The result's axes are row axes, which every reduction keeps, and inner axes. A map is the case
+/// with row axes alone.
+class RowPlanner : public NestPlanner {
+public:
+  explicit RowPlanner(weave::FusionOp fusion);
+
+  /// The index of `reduce` for the result's index `row`.
+  Index indexOf(weave::ReduceOp reduce, const Index &row);
+  /// An index into the input of `reduce`, for analysis.
+  Index probeOf(weave::ReduceOp reduce);
+  /// The axes of `reduce`, and whether the last reads contiguously.
+  std::pair<Axes, bool> reductionAxes(weave::ReduceOp reduce);
+
+  /// At `resultIndex`.
+  llvm::DenseMap<mlir::Operation *, Index> reductionIndices;
+  Axes rowAxes, innerAxes;
+};
+
+} // namespace opweave::codegen

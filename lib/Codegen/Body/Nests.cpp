@@ -1,6 +1,6 @@
-#include "Nests.h"
+#include "opweave/Codegen/Nests.h"
 
-namespace opweave::cpu {
+namespace opweave::codegen {
 
 using namespace weave;
 using mlir::Value;
@@ -70,4 +70,34 @@ NestPlanner::Walk NestPlanner::walkAlong(Value value, const Index &index, const 
   return walk;
 }
 
-} // namespace opweave::cpu
+RowPlanner::RowPlanner(FusionOp fusion) : NestPlanner(fusion) {
+  for (const Read &read : traceReads(root, resultIndex, probes))
+    if (auto reduce = read.value.getDefiningOp<ReduceOp>())
+      reductionIndices[reduce] = read.index;
+  for (int64_t axis : resultAxesOutermostFirst()) {
+    bool isRow = reductionIndices.empty() ||
+                 llvm::is_contained(reductionIndices.begin()->second, resultIndex[axis]);
+    (isRow ? rowAxes : innerAxes).push_back(axis);
+  }
+}
+
+Index RowPlanner::indexOf(ReduceOp reduce, const Index &row) {
+  Index index = reductionIndices[reduce];
+  for (Dim &position : index)
+    position = row.empty() || position == 0
+                   ? position
+                   : row[llvm::find(resultIndex, position) - resultIndex.begin()];
+  return index;
+}
+
+Index RowPlanner::probeOf(ReduceOp reduce) {
+  return reduce.getReads(reductionIndices[reduce], probes)[0].index;
+}
+
+std::pair<Axes, bool> RowPlanner::reductionAxes(ReduceOp reduce) {
+  Axes axes = reduce.getAxes();
+  bool isContiguous = putContiguousLast(axes, reduce.getInput(), probeOf(reduce));
+  return {axes, isContiguous};
+}
+
+} // namespace opweave::codegen

@@ -1,28 +1,30 @@
 #pragma once
 
-#include "CpuBuilder.h"
 #include "opweave/Codegen/Arithmetic.h"
 
-namespace opweave::cpu {
+namespace opweave::codegen {
 
-/// Rows of vectors of sums, which stay in registers and start at zero.
+/// Rows of sums, or of vectors of them, which stay in registers and start at zero.
 class RegisterTile {
 public:
   using ValueAt = llvm::function_ref<mlir::Value(int64_t)>;
 
-  RegisterTile(CpuBuilder &builder, mlir::Type vector, int64_t rows, int64_t vectors)
+  RegisterTile(KernelBuilder &builder, mlir::Type vector, int64_t rows, int64_t vectors)
       : b(builder), rows(rows), vectors(vectors) {
     for (int64_t i = 0; i < rows * vectors; ++i)
       sums.emplace_back(b, b.constant(vector, 0));
   }
 
-  const CpuBuilder::Register &at(int64_t row, int64_t vector) const {
-    return sums[row * vectors + vector];
+  const Register &at(int64_t row, int64_t vector) const { return sums[row * vectors + vector]; }
+
+  llvm::SmallVector<mlir::Value, 4> get(int64_t row, int64_t first, int64_t count) const {
+    return llvm::map_to_vector<4>(llvm::seq(count),
+                                  [&](int64_t i) { return at(row, first + i).get(); });
   }
 
   /// Adds the product of each row's scalar and each vector.
   void addProducts(ValueAt scalarAt, ValueAt vectorAt, bool isPaired = false) const {
-    auto *multiplyAdd = isPaired ? codegen::emitPairedMultiplyAdd : codegen::emitMultiplyAdd;
+    auto *multiplyAdd = isPaired ? emitPairedMultiplyAdd : emitMultiplyAdd;
     auto factors = llvm::map_to_vector(llvm::seq(vectors), vectorAt);
     for (int64_t row = 0; row < rows; ++row) {
       mlir::Value x = scalarAt(row);
@@ -37,9 +39,9 @@ public:
   }
 
 private:
-  CpuBuilder &b;
+  KernelBuilder &b;
   int64_t rows, vectors;
-  std::vector<CpuBuilder::Register> sums;
+  std::vector<Register> sums;
 };
 
-} // namespace opweave::cpu
+} // namespace opweave::codegen
