@@ -109,7 +109,8 @@ Value KernelBuilder::emitAtom(const Dim::Atom &atom) {
     if (isNonNegative(atom.lhs))
       return arith::DivUIOp::create(*this, lhs, rhs);
     // For a negative x, floor(x / d) is ~(~x / d).
-    Value sign = arith::ShRSIOp::create(*this, lhs, constant(lhs.getType(), 63));
+    unsigned width = getElementTypeOrSelf(lhs).getIntOrFloatBitWidth();
+    Value sign = arith::ShRSIOp::create(*this, lhs, constant(lhs.getType(), width - 1));
     Value magnitude = arith::XOrIOp::create(*this, lhs, sign);
     return arith::XOrIOp::create(*this, arith::DivUIOp::create(*this, magnitude, rhs), sign);
   });
