@@ -70,10 +70,20 @@ void convert(mlir::ModuleOp module, const Target &target) {
   mlir::populateSCFToSPIRVPatterns(types, loops, patterns);
   mlir::populateVectorToSPIRVPatterns(types, patterns);
   mlir::ConversionTarget legal(*context);
-  legal.addLegalDialect<SPIRVDialect>();
+  // The patterns also offer OpenCL's functions, which Vulkan lacks.
+  legal.addDynamicallyLegalDialect<SPIRVDialect>(
+      [](mlir::Operation *op) { return !op->getName().stripDialect().starts_with("CL."); });
   legal.addLegalOp<mlir::ModuleOp>();
   if (failed(mlir::applyFullConversion(module, legal, std::move(patterns))))
     throw Error(kNotLowered);
+}
+
+/// The conversion leaves a loop's whole body as its continue construct, which drivers expect to be
+/// short.
+void separateContinueBlock(LoopOp loop) {
+  mlir::Block *body = loop.getContinueBlock(), *next = body->splitBlock(body->getTerminator());
+  mlir::OpBuilder builder = mlir::OpBuilder::atBlockEnd(body);
+  BranchOp::create(builder, loop.getLoc(), next);
 }
 
 /// Makes the function an entry point, and returns the optional features that it needs.
@@ -118,6 +128,7 @@ void loadSpirvDialects(mlir::MLIRContext &context) { context.loadDialect<SPIRVDi
 Target::Code compileToSpirv(codegen::Kernel &kernel, const Target &target) {
   convert(*kernel.module, target);
   ModuleOp shader = *kernel.module->getOps<ModuleOp>().begin();
+  shader.walk(separateContinueBlock);
   std::set<std::string> features = describe(shader, kernel.threads);
   llvm::SmallVector<uint32_t, 0> words;
   if (failed(mlir::verify(shader)) || failed(serialize(shader, words, {.emitSymbolName = false})))
