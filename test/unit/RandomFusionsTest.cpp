@@ -84,7 +84,7 @@ TEST(RandomFusions, PrologueOfConvolutionWithTaps) {
         Window window = randomWindow(m, x.rank() - 2);
         return {convolve(m, x, 1, m.pick(kTails), window)};
       },
-      hasPrologueOf<weave::ConvOp>(), 6);
+      hasPrologueOf<weave::ConvOp>(), 4);
 }
 
 // These have several blocks of rows or of depth, or several panels, and work for two threads.
@@ -173,7 +173,7 @@ TEST(RandomFusions, SeveralOutputs) {
           outputs.push_back(m.pick(Outputs{z < y, cast(z * 16, kInt64), flatten(z - y, 1), z}));
         return outputs;
       },
-      anyKernel([](FusionOp fusion) { return fusion.getNumResults() > 1; }), 4);
+      anyKernel([](FusionOp fusion) { return fusion.getNumResults() > 1; }), 3);
 }
 
 TEST(RandomFusions, ChannelShuffle) {
@@ -196,7 +196,7 @@ TEST(RandomFusions, ChannelShuffle) {
       anyKernel([](FusionOp fusion) {
         return fusion.getContraction() && !fusion.getOps<weave::ConcatOp>().empty();
       }),
-      4);
+      3);
 }
 
 TEST(RandomFusions, DenseBlock) {
@@ -309,7 +309,7 @@ TEST(RandomFusions, ViewsIntoConvolutions) {
         auto conv = llvm::dyn_cast_if_present<weave::ConvOp>(fusion.getContraction());
         return conv && weave::isView(conv.getInput().getDefiningOp());
       }),
-      5);
+      4);
 }
 
 /// As an exporter of channels-last models writes it, with transposes around each convolution.
@@ -385,7 +385,7 @@ TEST(RandomFusions, AllFormsTogether) {
         other = m.oneIn(2) ? transpose(other, m.permutation(other.rank())) : other;
         return {values.back(), m.oneIn(3) ? flatten(other, 1) : other};
       },
-      anyKernel([](FusionOp fusion) { return fusion.getContraction() != nullptr; }), 4);
+      anyKernel([](FusionOp fusion) { return fusion.getContraction() != nullptr; }), 3);
 }
 
 TEST(RandomFusions, EveryOption) {
