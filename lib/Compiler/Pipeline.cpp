@@ -67,6 +67,8 @@ constexpr PassInfo kPlacePadding{"place-padding", "Move zero padding into or out
                                  runTransform<placePadding>};
 constexpr PassInfo kFuseAttention{"fuse-attention", "Make one kernel of each attention",
                                   runTransform<fuseAttention>};
+constexpr PassInfo kSplitReductions{"split-reductions", "Reduce very long rows in parts",
+                                    runTransform<splitReductions>};
 constexpr PassInfo kSplitConcats{"split-concats", "Give each piece of a concat its own kernel",
                                  runTransform<splitConcats>};
 constexpr PassInfo kFuse{"fuse", "Group ops into kernels",
@@ -96,11 +98,11 @@ constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one
                                }>,
                                kShareBuffers};
 
-constexpr std::array kPasses{&kLowerFront,    &kAddGradients,  &kFixPorts,      &kSimplify,
-                             &kFoldConstants, &kSinkViews,     &kFoldScales,    &kMergeSiblings,
-                             &kPlacePadding,  &kFuseAttention, &kSplitConcats,  &kFuse,
-                             &kFuseOutputs,   &kFuseShuffles,  &kFuseDepthwise, &kFusePrologues,
-                             &kAssignLayouts, &kPlanMemory};
+constexpr std::array kPasses{&kLowerFront,    &kAddGradients,  &kFixPorts,        &kSimplify,
+                             &kFoldConstants, &kSinkViews,     &kFoldScales,      &kMergeSiblings,
+                             &kPlacePadding,  &kFuseAttention, &kSplitReductions, &kSplitConcats,
+                             &kFuse,          &kFuseOutputs,   &kFuseShuffles,    &kFuseDepthwise,
+                             &kFusePrologues, &kAssignLayouts, &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -192,6 +194,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
   if (stage == Stage::Fused) {
     add(kPlacePadding);
     add(kFuseAttention);
+    add(kSplitReductions);
     add(kSplitConcats);
     add(kFuse);
     // A map is cheapest in an epilogue, and a convolution with a prologue feeds no other.

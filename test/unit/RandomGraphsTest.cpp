@@ -157,6 +157,12 @@ TEST(RandomGraphs, NarrowedTailsLeaveTheNextRowAlone) {
       1);
 }
 
+// A GPU takes its largest tiles only if there are enough of them.
+TEST(RandomGraphs, MatmulOfManyTiles) {
+  expectKernelsMatchInterpreter(
+      [](ModelBuilder &m) { return matrixProduct(m, {}, {509, 1021}, {20, 37}, {500, 1021}); }, 3);
+}
+
 TEST(RandomGraphs, DenseConvolution) {
   expectKernelsMatchInterpreter(
       [](ModelBuilder &m) { return convolution(m, 1, {1, 3, 8, 17}, kTails, m.between(1, 3)); },
@@ -245,6 +251,17 @@ TEST(RandomGraphs, RowsLargeEnoughForTwoThreads) {
         return {sum(exp(x), someAxes(m, x)), softmax(x, someAxes(m, x)), moved(m, tanh(x))};
       },
       4);
+}
+
+TEST(RandomGraphs, RowsLongEnoughToSplit) {
+  expectKernelsMatchInterpreter(
+      [](ModelBuilder &m) -> Outputs {
+        Tensor x = shuffled(m, m.input({3, m.pick({67, 128}), m.pick({4096, 4099})}));
+        Axes axes = identityOrder(3);
+        std::erase_if(axes, [&](int64_t axis) { return x.size(axis) == 3 && m.oneIn(2); });
+        return {sum(abs(x), axes), reduce(Function::Max, x - 2, axes)};
+      },
+      2);
 }
 
 TEST(RandomGraphs, Maps) {

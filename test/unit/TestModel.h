@@ -45,7 +45,7 @@ struct TestModel {
 };
 
 /// This CPU, scheduled as for its own vectors, for NEON's and for AVX-512's. LLVM splits vectors
-/// that are too wide, so all three run here.
+/// that are too wide, so all three run here. OPWEAVE_GPU=vulkan or cuda takes a GPU instead.
 std::vector<cpu::Target> runnableTargets();
 
 /// Checks that passes and kernels keep the interpreter's results for `count` graphs of `recipe`.

@@ -26,6 +26,7 @@ void sinkViews(mlir::func::FuncOp graph);
 void mergeSiblings(mlir::func::FuncOp graph);
 void placePadding(mlir::func::FuncOp graph, const TargetPolicy &policy);
 void fuseAttention(mlir::func::FuncOp graph, const TargetPolicy &policy);
+void splitReductions(mlir::func::FuncOp graph);
 void splitConcats(mlir::func::FuncOp graph);
 /// Without `mergesOps`, each op that is more than a view has a kernel of its own.
 void fuse(mlir::func::FuncOp graph, bool mergesOps);

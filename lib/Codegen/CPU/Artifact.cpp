@@ -53,8 +53,10 @@ std::string listKernels(mlir::func::FuncOp graph, const Target &target, Listing 
   llvm::raw_svector_ostream stream(text);
   for (Kernel &kernel : Program(graph, target).kernels) {
     llvm::LLVMContext context;
+    // A shader's module verifies only once all its ops are lowered.
     if (listing == Listing::Kernels)
-      stream << "// " << kernel.schedule << '\n' << *kernel.module << '\n';
+      kernel.module->print(stream << "// " << kernel.schedule << '\n',
+                           mlir::OpPrintingFlags().assumeVerified());
     else if (target.device)
       stream << target.device->list(kernel, listing);
     else if (listing == Listing::Llvm)

@@ -7,6 +7,8 @@
 // next is prefetched, a share with each tile.
 #include "ProductLoops.h"
 
+#include "opweave/Support/Error.h"
+
 namespace opweave::cpu {
 namespace {
 
@@ -242,6 +244,8 @@ ProductLoops::Input ProductLoops::inputAt(const Row &row, const Index &position)
     return {row.base, offset};
   Dim alongDepth = offset.partUsing({&k, 1});
   Interval reach = boundsOf(alongDepth);
+  if (reach.high == Interval::kInfinity || reach.low == -Interval::kInfinity)
+    fail("internal error: the channels of a padded convolution lie at an open distance");
   Value zeros =
       b.pointer(b.zeros((reach.high - reach.low + 1) * problem.element.bytes), scalar, -reach.low);
   std::vector<Dim> conditions;

@@ -32,7 +32,8 @@ double cyclesOf(const ProductSchedule &schedule, const codegen::Product &product
       typical((schedule.rows + schedule.columns) * schedule.depth) * bytes / kGlobalBytes;
   int64_t sums = schedule.rows * schedule.columns * schedule.slices / kThreads;
   double resident = typical(kRegistersPerCore / kThreads / (sums + kRegistersBesideSums));
-  double busy = perCore * (std::max({arithmetic, shared, global}) + (shared + global) / 8);
+  // Loads and their addresses also take turns from the arithmetic.
+  double busy = perCore * (std::max({arithmetic, shared, global}) + (shared + global) / 3);
   double gathering =
       schedule.slices > 1 ? perCore * typical(sums * kThreads) * bytes / kSharedBytes : 0;
   return stages * std::max(busy, std::ceil(perCore / resident) * kLatency) + 2 * gathering;
