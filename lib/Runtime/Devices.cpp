@@ -101,10 +101,13 @@ Device &openGpu(std::string_view name, const artifact::DeviceProgram *program) {
   auto rank = [](const Device *device) {
     return std::ranges::find(kKinds, device->description.kind);
   };
+  auto isSoftware = [&](const auto &device) { return *rank(device.get()) == kKinds.back(); };
+  // Falling back from a real GPU to the CPU would hide what is wrong with it.
+  bool skipsSoftware = !std::ranges::all_of(driver.devices, isSoftware);
   Device *best = nullptr;
   for (const std::unique_ptr<Device> &device : driver.devices) {
     ids.append(ids.empty() ? "" : ", ").append(device->label());
-    if (name != target && name != device->description.id)
+    if (name == target ? skipsSoftware && isSoftware(device) : name != device->description.id)
       continue;
     if (std::string objection = device->objection(program); !objection.empty())
       objections.append(objections.empty() ? "" : "\n").append(device->label() + " " + objection);

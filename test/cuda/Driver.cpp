@@ -1,8 +1,8 @@
 // A libcuda.so.1 with no GPU behind it. It holds its caller to the API's rules, and interprets PTX.
 //
-// OPWEAVE_SIMULATED_GPUS lists the devices, such as "sm_80,sm_90". Each has 1 GiB, which the host
-// cannot reach. Work waits until its stream is synchronized. A broken rule fails the call and
-// prints a line, as does anything that is left at exit.
+// OPWEAVE_SIMULATED_GPUS lists the devices, such as "sm_80,sm_90". An sm_87 is integrated. Each has
+// 1 GiB, which the host cannot reach. Work waits until its stream is synchronized. A broken rule
+// fails the call and prints a line, as does anything that is left at exit.
 #include "../../lib/Runtime/Cuda/Driver.h"
 #include "Block.h"
 
@@ -228,8 +228,9 @@ Result cuDeviceGetName(char *name, int length, int device) {
 Result cuDeviceGetAttribute(int *value, int attribute, int device) {
   return attempt(__func__, [&] {
     int capability = deviceAt(device).capability;
-    std::map<int, int> values{
-        {kIntegrated, 0}, {kCapabilityMajor, capability / 10}, {kCapabilityMinor, capability % 10}};
+    std::map<int, int> values{{kIntegrated, capability == 87},
+                              {kCapabilityMajor, capability / 10},
+                              {kCapabilityMinor, capability % 10}};
     require(values.contains(attribute), "an unknown attribute");
     *value = values[attribute];
   });

@@ -30,10 +30,11 @@ void printTimes(const Tree &report) {
                  kernel["gflops"].get<double>(), kernel["gbytes_per_second"].get<double>(),
                  kernel["kernel"].get<std::string>(), kernel["nodes"].get<std::string>());
   }
-  fmt::print("median {:.4g} ms, min {:.4g} ms, p90 {:.4g} ms ({} runs, {} threads)\n",
+  fmt::print("median {:.4g} ms, min {:.4g} ms, p90 {:.4g} ms ({} runs, {})\n",
              report["median_ms"].get<double>(), report["min_ms"].get<double>(),
              report["p90_ms"].get<double>(), report["runs"].get<size_t>(),
-             report["threads"].get<size_t>());
+             report["device"] == "cpu" ? fmt::format("{} threads", report["threads"].get<size_t>())
+                                       : "on " + report["device"].get<std::string>());
 }
 
 } // namespace
@@ -51,7 +52,8 @@ void bench(const Options &options) {
               {"min_ms", quantile(times, 0)},
               {"p90_ms", quantile(times, 0.9)},
               {"runs", times.size()},
-              {"threads", opweave_context_threads(session.context.get())}};
+              {"threads", opweave_context_threads(session.context.get())},
+              {"device", opweave_context_device(session.context.get())->id}};
   if (options.profile)
     report["kernels"] = describeKernels(profileKernels(session, options.seconds / 2, runOnce));
   if (options.json)
