@@ -1,4 +1,4 @@
-"""A ctypes binding of include/opweave/runtime.h."""
+"""A ctypes binding of include/opweave/runtime.h. It needs only NumPy."""
 
 import ctypes
 import enum
@@ -6,16 +6,32 @@ import functools
 import math
 import os
 from collections.abc import Callable
-from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from onnx.helper import np_dtype_to_tensor_dtype, tensor_dtype_to_np_dtype
 
 from harness.paths import RUNTIME_LIBRARY
 from harness.tensors import Tensor, Tensors
+
+# By their codes in include/opweave/tensor.h.
+_TYPE_NAMES = {
+    1: "float32",
+    2: "uint8",
+    3: "int8",
+    4: "uint16",
+    5: "int16",
+    6: "int32",
+    7: "int64",
+    9: "bool",
+    10: "float16",
+    11: "float64",
+    12: "uint32",
+    13: "uint64",
+}
+_TYPE_CODES = {name: code for code, name in _TYPE_NAMES.items()}
 
 
 class Status(enum.IntEnum):
@@ -24,6 +40,8 @@ class Status(enum.IntEnum):
     UNSUPPORTED_CPU = 2
     BAD_ARGUMENT = 3
     OUT_OF_MEMORY = 4
+    NO_DEVICE = 5
+    DEVICE_FAILED = 6
 
 
 class CTensor(ctypes.Structure):
@@ -38,10 +56,10 @@ class CTensor(ctypes.Structure):
     def viewing(cls, array: Tensor) -> Self:
         """`array` must be dense and row-major, and must outlive the view."""
         shape = (c_int64 * array.ndim)(*array.shape)
-        return cls(np_dtype_to_tensor_dtype(array.dtype), array.ndim, shape, array.ctypes.data)
+        return cls(_TYPE_CODES[array.dtype.name], array.ndim, shape, array.ctypes.data)
 
     def copy(self) -> Tensor:
-        dtype, shape = tensor_dtype_to_np_dtype(self.type), self.shape[: self.rank]
+        dtype, shape = np.dtype(_TYPE_NAMES[self.type]), self.shape[: self.rank]
         data = ctypes.string_at(self.data, math.prod(shape) * dtype.itemsize)
         return np.frombuffer(data, dtype).reshape(shape)
 
@@ -66,11 +84,23 @@ class KernelProfile(ctypes.Structure):
     )
 
 
+class CDevice(ctypes.Structure):
+    _fields_ = (
+        ("id", c_char_p),
+        ("name", c_char_p),
+        ("kind", c_char_p),
+        ("architecture", c_char_p),
+        ("memory_bytes", c_int64),
+    )
+
+
 Observer = ctypes.CFUNCTYPE(None, c_void_p, c_size_t, POINTER(c_void_p), c_size_t)
 
 # The result type, then the argument types.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "opweave_last_error": (c_char_p,),
+    "opweave_devices": (c_int, c_char_p, POINTER(POINTER(CDevice)), POINTER(c_size_t)),
+    "opweave_model_target": (c_char_p, c_void_p),
     "opweave_model_load": (c_int, c_char_p, POINTER(c_void_p)),
     "opweave_model_free": (None, c_void_p),
     "opweave_model_input_count": (c_size_t, c_void_p),
@@ -79,11 +109,21 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "opweave_model_input": (POINTER(CPort), c_void_p, c_size_t),
     "opweave_model_output": (POINTER(CPort), c_void_p, c_size_t),
     "opweave_context_create": (c_int, c_void_p, c_size_t, POINTER(c_void_p)),
+    "opweave_context_create_on": (c_int, c_void_p, c_char_p, c_size_t, POINTER(c_void_p)),
+    "opweave_context_device": (POINTER(CDevice), c_void_p),
+    "opweave_context_bind_input": (c_int, c_void_p, c_size_t, c_uint64, c_size_t),
+    "opweave_context_bind_output": (c_int, c_void_p, c_size_t, c_uint64, c_size_t),
+    "opweave_context_workspace": (c_void_p, c_void_p, POINTER(c_size_t)),
     "opweave_context_free": (None, c_void_p),
     "opweave_context_threads": (c_size_t, c_void_p),
     "opweave_run": (c_int, c_void_p, POINTER(CTensor), c_size_t, POINTER(CTensor), c_size_t),
     "opweave_context_profile": (None, c_void_p, POINTER(KernelProfile)),
     "opweave_context_observe": (None, c_void_p, Observer, c_void_p),
+    "opweave_memory_create": (c_int, c_char_p, c_size_t, POINTER(c_void_p)),
+    "opweave_memory_free": (None, c_void_p),
+    "opweave_memory_address": (c_uint64, c_void_p),
+    "opweave_memory_write": (c_int, c_void_p, c_size_t, c_void_p, c_size_t),
+    "opweave_memory_read": (c_int, c_void_p, c_size_t, c_void_p, c_size_t),
 }
 
 
@@ -105,6 +145,38 @@ class OpweaveError(Exception):
 def _check(status: int) -> None:
     if status != Status.OK:
         raise OpweaveError(Status(status))
+
+
+def devices(target: str) -> list[CDevice]:
+    """Raises an error that says why, if there are none."""
+    first, count = POINTER(CDevice)(), c_size_t()
+    _check(library().opweave_devices(target.encode(), byref(first), byref(count)))
+    return list(first[: count.value])
+
+
+class Memory:
+    """Memory on a GPU. Use it in a `with` statement."""
+
+    def __init__(self, device: str, size: int) -> None:
+        self.handle, self.size = c_void_p(), size
+        _check(library().opweave_memory_create(device.encode(), size, byref(self.handle)))
+        self.address = int(library().opweave_memory_address(self.handle))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        library().opweave_memory_free(self.handle)
+
+    def write(self, array: Tensor, offset: int = 0) -> None:
+        dense = np.asarray(array, order="C")
+        _check(library().opweave_memory_write(self.handle, offset, dense.ctypes.data, dense.nbytes))
+
+    def read(self, like: Tensor, offset: int = 0) -> Tensor:
+        """An array with the shape and type of `like`."""
+        array = np.empty(like.shape, like.dtype)
+        _check(library().opweave_memory_read(self.handle, offset, array.ctypes.data, array.nbytes))
+        return array
 
 
 @dataclass(frozen=True)
@@ -136,7 +208,7 @@ class Model:
         return [
             Port(
                 port.name.decode(),
-                tensor_dtype_to_np_dtype(port.type),
+                np.dtype(_TYPE_NAMES[port.type]),
                 port.shape[: port.rank],
                 [name.decode() for name in port.size_names[: port.rank]],
             )
@@ -147,10 +219,11 @@ class Model:
 class Context:
     """Use it in a `with` statement."""
 
-    def __init__(self, model: Model, threads: int = 1) -> None:
+    def __init__(self, model: Model, threads: int = 1, device: str | None = None) -> None:
         self._model = model
         self.handle = c_void_p()
-        _check(library().opweave_context_create(model.handle, threads, byref(self.handle)))
+        name = None if device is None else device.encode()
+        _check(library().opweave_context_create_on(model.handle, name, threads, byref(self.handle)))
 
     def __enter__(self) -> Self:
         return self
@@ -161,6 +234,16 @@ class Context:
     @property
     def threads(self) -> int:
         return int(library().opweave_context_threads(self.handle))
+
+    @property
+    def device(self) -> str:
+        return str(library().opweave_context_device(self.handle).contents.id.decode())
+
+    def bind_input(self, index: int, address: int, size: int) -> None:
+        _check(library().opweave_context_bind_input(self.handle, index, address, size))
+
+    def bind_output(self, index: int, address: int, size: int) -> None:
+        _check(library().opweave_context_bind_output(self.handle, index, address, size))
 
     def prepare(self, inputs: list[CTensor]) -> Callable[[], ctypes.Array[CTensor]]:
         """Returns a call that only runs the model. Its results are views into the context."""
