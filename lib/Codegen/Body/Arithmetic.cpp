@@ -1,5 +1,6 @@
 #include "opweave/Codegen/Arithmetic.h"
 
+#include "ScalarMath.h"
 #include "VectorMath.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -34,7 +35,35 @@ Value emitExtreme(KernelBuilder &b, CmpFPredicate beats, Value x, Value y) {
   return isNumber(y) ? winner : SelectOp::create(b, isNan(b, y), y, winner);
 }
 
+/// Null where `emitFloat` makes no call.
+Value emitWithoutLibrary(Function function, const Number &x, Value y) {
+  if (function == Rem || function == Pow)
+    return (function == Rem ? scalar::remainder : scalar::power)(x, {x.b, y, x.element}).value;
+  if (x.element == kFloat32)
+    return nullptr;
+  switch (function) {
+  case Exp:
+    return scalar::exp(x).value;
+  case Log:
+    return emitLog(*x.b, x.value);
+  case Tanh:
+    return scalar::tanh(x).value;
+  case Erf:
+    return scalar::erf(x).value;
+  case Sin:
+  case Cos:
+    return scalar::sine(x, function == Cos).value;
+  case Atan:
+    return emitAtan(*x.b, x.value);
+  default:
+    return nullptr;
+  }
+}
+
 Value emitFloat(KernelBuilder &b, Function function, bool isSingle, Value x, Value y) {
+  if (!b.hasMathLibrary)
+    if (Value result = emitWithoutLibrary(function, {&b, x, isSingle ? kFloat32 : kFloat64}, y))
+      return result;
   switch (function) {
   case Add:
     return AddFOp::create(b, x, y);

@@ -1,6 +1,7 @@
 // The coefficients, highest power first, are series, or minimax fits of the relative error.
 #include "VectorMath.h"
 
+#include "ScalarMath.h"
 #include "opweave/Codegen/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -14,7 +15,7 @@ namespace {
 using namespace mlir::arith;
 using mlir::Value;
 using enum weave::Function;
-using Coefficients = std::initializer_list<double>;
+using Coefficients = llvm::ArrayRef<double>;
 
 constexpr double kRounder = 0x1.8p23;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -31,7 +32,7 @@ public:
   Value toBits(Value x) { return BitcastOp::create(b, bitsType, x); }
   Value fromBits(Value x) { return BitcastOp::create(b, type, x); }
   Value apply(weave::Function function, llvm::SmallVector<Value, 3> operands) {
-    return emitFunction(b, function, kFloat32, std::move(operands));
+    return emitFunction(b, function, type.isF64() ? kFloat64 : kFloat32, std::move(operands));
   }
   Value multiplyAdd(Value x, double factor, Value sum) {
     return emitMultiplyAdd(b, x, number(factor), sum);
@@ -59,6 +60,21 @@ private:
   KernelBuilder &b;
   mlir::Type type, bitsType;
 };
+
+// log(x) = n ln 2 + 2 atanh((m - 1) / (m + 1)), with x = 2^n * m and m within sqrt(2) of 1.
+Value logOfPositive(KernelBuilder &b, Value x) {
+  constexpr auto kLowestMantissa = std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
+  Floats f(b, x);
+  Value isSubnormal = f.apply(Less, {x, f.number(0x1p-126)});
+  Value bits = f.toBits(f.apply(Select, {isSubnormal, f.apply(Mul, {x, f.number(0x1p24)}), x}));
+  Value exponent = ShRSIOp::create(b, SubIOp::create(b, bits, f.bits(kLowestMantissa)), f.bits(23));
+  Value m = f.fromBits(SubIOp::create(b, bits, ShLIOp::create(b, exponent, f.bits(23))));
+  Value n = f.apply(Sub, {emitCast(b, exponent, kInt32, kFloat32),
+                          f.apply(Select, {isSubnormal, f.number(24), f.number(0)})});
+  Value s = f.apply(Div, {f.apply(Sub, {m, f.number(1)}), f.apply(Add, {m, f.number(1)})});
+  Value series = f.polynomial(f.apply(Mul, {s, s}), {2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2});
+  return f.multiplyAdd(n, std::numbers::ln2, f.apply(Mul, {s, series}));
+}
 
 } // namespace
 
@@ -103,19 +119,10 @@ Value emitExp(KernelBuilder &b, Value x) {
   return b.choose(emitAcrossLanes(b, Or, kBool, isExtreme), x.getType(), extreme, normal);
 }
 
-// log(x) = n ln 2 + 2 atanh((m - 1) / (m + 1)), with x = 2^n * m and m within sqrt(2) of 1.
 Value emitLog(KernelBuilder &b, Value x) {
-  constexpr auto kLowestMantissa = std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
   Floats f(b, x);
-  Value isSubnormal = f.apply(Less, {x, f.number(0x1p-126)});
-  Value bits = f.toBits(f.apply(Select, {isSubnormal, f.apply(Mul, {x, f.number(0x1p24)}), x}));
-  Value exponent = ShRSIOp::create(b, SubIOp::create(b, bits, f.bits(kLowestMantissa)), f.bits(23));
-  Value m = f.fromBits(SubIOp::create(b, bits, ShLIOp::create(b, exponent, f.bits(23))));
-  Value n = f.apply(Sub, {emitCast(b, exponent, kInt32, kFloat32),
-                          f.apply(Select, {isSubnormal, f.number(24), f.number(0)})});
-  Value s = f.apply(Div, {f.apply(Sub, {m, f.number(1)}), f.apply(Add, {m, f.number(1)})});
-  Value series = f.polynomial(f.apply(Mul, {s, s}), {2.0 / 9, 2.0 / 7, 2.0 / 5, 2.0 / 3, 2});
-  Value result = f.multiplyAdd(n, std::numbers::ln2, f.apply(Mul, {s, series}));
+  Value result =
+      x.getType().isF64() ? scalar::log({&b, x, kFloat64}).high.value : logOfPositive(b, x);
   result = f.apply(Select, {f.apply(Less, {x, f.number(kInfinity)}), result, x});
   result = f.apply(Select, {f.apply(Equal, {x, f.number(0)}), f.number(-kInfinity), result});
   return f.apply(Select, {f.apply(Less, {x, f.number(0)}),
@@ -127,11 +134,13 @@ Value emitSine(KernelBuilder &b, Value x, bool isCosine) {
   // The first two parts of pi are short enough for exact products below the limit.
   constexpr double kLimit = 8192, kPiHigh = 0x1.92p1, kPiMiddle = 0x1.fbp-11;
   Floats f(b, x);
-  auto fromLibrary = [&]() -> Value {
+  auto large = [&]() -> Value {
+    if (!b.hasMathLibrary)
+      return scalar::sine({&b, x, kFloat32}, isCosine).value;
     return isCosine ? mlir::math::CosOp::create(b, x) : Value(mlir::math::SinOp::create(b, x));
   };
   Value isLarge = f.apply(Less, {f.number(kLimit), f.apply(Abs, {x})});
-  return b.choose(emitAcrossLanes(b, Or, kBool, isLarge), x.getType(), fromLibrary, [&] {
+  return b.choose(emitAcrossLanes(b, Or, kBool, isLarge), x.getType(), large, [&] {
     Value phase = f.number(isCosine ? 0.5 : 0);
     Value shifted =
         f.apply(Add, {f.multiplyAdd(x, std::numbers::inv_pi, phase), f.number(kRounder)});
@@ -156,8 +165,10 @@ Value emitAtan(KernelBuilder &b, Value x) {
   };
   Value t = f.apply(
       Div, {pick(a, f.apply(Sub, {a, one}), f.number(-1)), pick(one, f.apply(Add, {a, one}), a)});
-  Value series = f.polynomial(f.apply(Mul, {t, t}), {-1.0 / 15, 1.0 / 13, -1.0 / 11, 1.0 / 9,
-                                                     -1.0 / 7, 1.0 / 5, -1.0 / 3, 1});
+  llvm::SmallVector<double> coefficients;
+  for (int n = x.getType().isF64() ? 20 : 7; n >= 0; --n)
+    coefficients.push_back((n % 2 == 0 ? 1.0 : -1.0) / (2 * n + 1));
+  Value series = f.polynomial(f.apply(Mul, {t, t}), coefficients);
   Value base = pick(f.number(0), f.number(std::numbers::pi / 4), f.number(std::numbers::pi / 2));
   return mlir::math::CopySignOp::create(b, emitMultiplyAdd(b, t, series, base), x);
 }

@@ -1,5 +1,6 @@
 // Memory in Vulkan's terms: push constants, buffer device addresses and workgroup variables.
 #include "Backends.h"
+#include "VulkanGaps.h"
 
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 
@@ -32,6 +33,7 @@ public:
 
   mlir::OwningOpRef<mlir::ModuleOp> finish(int64_t) override {
     ReturnOp::create(*this);
+    fillVulkanGaps(*this, function);
     return std::move(module);
   }
 

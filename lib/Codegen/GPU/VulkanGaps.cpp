@@ -1,0 +1,82 @@
+// Vulkan counts the bits of 32-bit integers alone. Its conversions of float16 may round either way,
+// flush subnormals, and lose NaN and Inf.
+#include "VulkanGaps.h"
+
+#include "opweave/Codegen/Numbers.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <cmath>
+
+namespace opweave::gpu {
+namespace {
+
+using codegen::Number;
+using enum weave::Function;
+
+constexpr int kHalfFractionBits = 10, kHalfBias = 15;
+constexpr int kHalfSign = 0x8000, kHalfInfinity = 0x7c00, kHalfNan = 0x7e00;
+
+ElementType unsignedOf(unsigned bits) {
+  return findElementType(ElementType::Kind::Unsigned, static_cast<int>(bits / 8)).value();
+}
+
+Number countBits(const Number &x) {
+  Number count = x.to(kUInt32).apply(BitCount);
+  return (x.element == kUInt64 ? count + (x >> 32).to(kUInt32).apply(BitCount) : count)
+      .to(x.element);
+}
+
+// Adding a power of two whose last place is that of the result makes the hardware round. The sum's
+// low bits are then the result's mantissa, and its leading 1 carries into the exponent.
+Number toHalf(const Number &x) {
+  Number magnitude = x.abs().apply(Min, 0x1p16);
+  Number exponent = (magnitude.bits() >> x.fractionBits()).apply(Max, x.bias() + 1 - kHalfBias);
+  Number rounder = (exponent + (x.fractionBits() - kHalfFractionBits)) << x.fractionBits();
+  Number mantissa = (magnitude + rounder.bitsAs(x.element)).bits() - rounder;
+  Number bits = ((exponent - (x.bias() + 1 - kHalfBias)) << kHalfFractionBits) + mantissa;
+  bits = x.equals(x).select(bits, kHalfNan);
+  return (x.bits() < 0).select(bits | kHalfSign, bits).to(unsignedOf(16)).bitsAs(kFloat16);
+}
+
+Number fromHalf(const Number &half) {
+  Number all = half.bitsAs(unsignedOf(16)).to(kInt32), bits = all & (kHalfSign - 1);
+  Number subnormal = bits.to(kFloat32) * std::ldexp(1, 1 - kHalfBias - kHalfFractionBits);
+  int fractionBits = subnormal.fractionBits(), bias = subnormal.bias();
+  Number offset =
+      (bits < kHalfInfinity).select(bits.like(bias - kHalfBias), 2 * (bias - kHalfBias));
+  Number normal = (bits << (fractionBits - kHalfFractionBits)) + (offset << fractionBits);
+  Number magnitude = (bits < (1 << kHalfFractionBits)).select(subnormal.bits(), normal);
+  return (magnitude | ((all & kHalfSign) << 16)).bitsAs(kFloat32);
+}
+
+std::optional<Number> replacementOf(codegen::KernelBuilder &b, mlir::Operation *op) {
+  if (!llvm::isa<mlir::math::CtPopOp, mlir::arith::TruncFOp, mlir::arith::ExtFOp>(op))
+    return std::nullopt;
+  mlir::Value operand = op->getOperand(0);
+  mlir::Type from = operand.getType(), to = op->getResult(0).getType();
+  auto floatOf = [](mlir::Type type) { return type.isF32() ? kFloat32 : kFloat64; };
+  b.setInsertionPoint(op);
+  if (from.isInteger() && !from.isInteger(32))
+    return countBits({&b, operand, unsignedOf(from.getIntOrFloatBitWidth())});
+  if (to.isF16())
+    return toHalf({&b, operand, floatOf(from)});
+  if (from.isF16())
+    return fromHalf({&b, operand, kFloat16}).to(floatOf(to));
+  return std::nullopt;
+}
+
+} // namespace
+
+void fillVulkanGaps(codegen::KernelBuilder &b, mlir::Operation *root) {
+  mlir::OpBuilder::InsertionGuard guard(b);
+  root->walk([&](mlir::Operation *op) {
+    if (std::optional<Number> replacement = replacementOf(b, op)) {
+      op->getResult(0).replaceAllUsesWith(replacement->value);
+      op->erase();
+    }
+  });
+}
+
+} // namespace opweave::gpu
