@@ -2,8 +2,35 @@
 
 import pytest
 
+from gpu_drivers import DRIVERS
 from harness.paths import OPWEAVE
 from opweave_cli import Cli
+
+CPU_MODES = {"compiled": [], "interpreted": ["--interpret"]}
+# For each GPU target, what runs its kernels and how many of the tests do so by default.
+GPUS = {"vulkan": ("a Vulkan device", "sample"), "cuda": ("the simulated driver", "sample")}
+
+
+def pytest_addoption(parser):
+    for target, (where, default) in GPUS.items():
+        parser.addoption(
+            f"--{target}",
+            choices=["all", "sample", "none"],
+            default=default,
+            help=f"which tests of operators also run on {where} (default: {default})",
+        )
+
+
+def pytest_generate_tests(metafunc):
+    """A sample is the tests that ask for `gpu`, and those whose `sampled_on` mark names it."""
+    extents = {target: metafunc.config.getoption(target) for target in GPUS}
+    targets = [target for target in GPUS if extents[target] != "none"]
+    if "gpu" in metafunc.fixturenames:
+        metafunc.parametrize("gpu", targets, indirect=True)
+    if "mode" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("sampled_on")
+        chosen = [t for t in targets if extents[t] == "all" or (mark and t in mark.args)]
+        metafunc.parametrize("mode", [*CPU_MODES, *chosen], indirect=True)
 
 
 def pytest_sessionstart():
@@ -16,7 +43,20 @@ def cli(tmp_path):
     return Cli(tmp_path)
 
 
-@pytest.fixture(params=[[], ["--interpret"]], ids=["compiled", "interpreted"])
+def on_gpu(target, request):
+    DRIVERS[target].install(request.getfixturevalue("monkeypatch"))
+    return ["--target", target]
+
+
+@pytest.fixture
 def mode(request):
-    """The options of `run` that choose between the kernels and the interpreter."""
-    return request.param
+    """The options of `run` that choose the CPU's kernels, the interpreter or a GPU."""
+    return (
+        CPU_MODES[request.param] if request.param in CPU_MODES else on_gpu(request.param, request)
+    )
+
+
+@pytest.fixture
+def gpu(request):
+    """The options that choose a GPU, for tests whose subject is its kernels."""
+    return on_gpu(request.param, request)

@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import onnx
 
+from gpu_drivers import COMPLAINT
 from harness.paths import OPWEAVE
 
 ERROR_PREFIX = "opweave: error: "
@@ -32,6 +33,7 @@ class Cli:
         """Returns what the command printed."""
         result = self.call(*arguments)
         assert result.returncode == 0, f"status {result.returncode}: {result.stderr}"
+        assert COMPLAINT.findall(result.stdout + result.stderr) == []
         return result.stdout
 
     def fail(self, *arguments):

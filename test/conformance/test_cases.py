@@ -22,6 +22,7 @@ UNSUPPORTED_OPERATOR = {
 ALL_CASES = {model.parent.name for model in CASES.glob("*/model.onnx")}
 
 
+@pytest.mark.sampled_on("vulkan")
 @pytest.mark.parametrize("name", sorted(ALL_CASES - UNSUPPORTED_OPERATOR.keys()))
 def test_gives_the_agreed_result(cli, name, mode):
     case = CASES / name
