@@ -20,29 +20,28 @@ using namespace opweave::simulator;
 using cuda::Address, cuda::Result;
 using Work = std::vector<std::function<void()>>;
 
-// NOLINTBEGIN(readability-identifier-naming): the names are the API's.
 namespace opweave::runtime::cuda {
 
-struct CUctx_st {
+struct ContextState {
   int capability;
   bool isRetained = false;
   size_t usedBytes = 0;
 };
-struct CUevent_st {
+struct EventState {
   /// Blocks run so far, which stand for time.
   std::optional<int64_t> time;
 };
-struct CUfunc_st : Program {
+struct FunctionState : Program {
   using Program::Program;
 };
-struct CUmod_st {
-  CUfunc_st function;
+struct ModuleState {
+  FunctionState function;
 };
-struct CUgraph_st {
+struct GraphState {
   Work work;
 };
-struct CUgraphExec_st : CUgraph_st {};
-struct CUstream_st {
+struct GraphExecState : GraphState {};
+struct StreamState {
   Work queued;
   std::optional<Work> captured;
 };
@@ -68,7 +67,7 @@ struct State {
   }
 
   std::mutex mutex;
-  std::vector<cuda::CUctx_st> devices;
+  std::vector<cuda::ContextState> devices;
   /// The live handles, and their contexts.
   std::map<const void *, cuda::Context> objects;
   std::map<Address, Allocation> allocations;
@@ -104,7 +103,7 @@ cuda::Context current() {
   return contexts.back();
 }
 
-cuda::CUctx_st &deviceAt(size_t ordinal) {
+cuda::ContextState &deviceAt(size_t ordinal) {
   require(ordinal < state.devices.size(), "no such device");
   return state.devices[ordinal];
 }
@@ -181,7 +180,7 @@ void checkFits(const Program &program) {
 // The compiler checks each definition against the runtime's declaration.
 #define OPWEAVE_DECLARE(name, symbol, ...) extern "C" Result symbol(__VA_ARGS__);
 namespace opweave::runtime::cuda {
-OPWEAVE_CUDA_FUNCTIONS(OPWEAVE_DECLARE)
+OPWEAVE_CUDA_FUNCTIONS(OPWEAVE_DECLARE) // NOLINT(readability-identifier-naming)
 
 /// How often a function was called.
 extern "C" int64_t opweave_simulated_calls(const char *name) {
@@ -318,7 +317,7 @@ Result cuModuleLoadDataEx(Module *module, const void *image, unsigned count, int
     require(count == 2 && options[0] == kErrorLog && options[1] == kErrorLogBytes,
             "unknown options");
     try {
-      CUmod_st parsed{CUfunc_st(static_cast<const char *>(image))};
+      ModuleState parsed{FunctionState(static_cast<const char *>(image))};
       checkFits(parsed.function);
       *module = adopt(std::move(parsed));
     } catch (const Violation &violation) {
@@ -365,7 +364,7 @@ Result cuLaunchKernel(Function function, unsigned width, unsigned height, unsign
 Result cuStreamCreate(Stream *stream, unsigned flags) {
   return attempt(__func__, [&] {
     require(flags == kNonBlocking, "a stream whose capture would block the default stream");
-    *stream = adopt(CUstream_st{});
+    *stream = adopt(StreamState{});
   });
 }
 
@@ -395,14 +394,14 @@ Result cuStreamBeginCapture_v2(Stream stream, int mode) {
 Result cuStreamEndCapture(Stream stream, Graph *graph) {
   return attempt(__func__, [&] {
     require(live(stream).captured.has_value(), "the stream is not capturing");
-    *graph = adopt(CUgraph_st{*std::exchange(stream->captured, {})});
+    *graph = adopt(GraphState{*std::exchange(stream->captured, {})});
   });
 }
 
 Result cuGraphInstantiateWithFlags(GraphExec *executable, Graph graph, unsigned long long flags) {
   return attempt(__func__, [&] {
     require(flags == 0, "unknown flags");
-    *executable = adopt(CUgraphExec_st{live(graph)});
+    *executable = adopt(GraphExecState{live(graph)});
   });
 }
 
@@ -425,7 +424,7 @@ Result cuGraphExecDestroy(GraphExec executable) {
 Result cuEventCreate(Event *event, unsigned flags) {
   return attempt(__func__, [&] {
     require(flags == 0, "unknown flags");
-    *event = adopt(CUevent_st{});
+    *event = adopt(EventState{});
   });
 }
 
@@ -449,4 +448,3 @@ Result cuEventDestroy_v2(Event event) {
 }
 
 } // namespace opweave::runtime::cuda
-// NOLINTEND(readability-identifier-naming)

@@ -174,7 +174,7 @@ std::string Statement::takeAny(std::initializer_list<const char *> choices) {
 }
 
 Type Statement::takeType() {
-  for (std::string modifier : modifiers)
+  for (const std::string &modifier : modifiers)
     if (std::optional<Type> type = Type::named(modifier); type && take(modifier))
       return *type;
   throw Violation("no known type");

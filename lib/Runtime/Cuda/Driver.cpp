@@ -22,7 +22,8 @@ Driver::Driver() {
     throw Failure(OPWEAVE_NO_DEVICE, std::string("cannot open NVIDIA's driver (") + dlerror() +
                                          "); install it. No CUDA toolkit is needed");
 #define OPWEAVE_FIND(name, symbol, ...)                                                            \
-  if (!((name) = reinterpret_cast<decltype(name)>(dlsym(library, #symbol))))                       \
+  (name) = reinterpret_cast<decltype(name)>(dlsym(library, #symbol));                              \
+  if (!(name))                                                                                     \
     throw Failure(OPWEAVE_NO_DEVICE, "NVIDIA's driver lacks " #symbol "; install a newer one");
   OPWEAVE_CUDA_FUNCTIONS(OPWEAVE_FIND)
 #undef OPWEAVE_FIND

@@ -8,13 +8,13 @@ namespace opweave::runtime::cuda {
 
 using Result = int;
 using Address = unsigned long long;
-using Context = struct CUctx_st *;
-using Event = struct CUevent_st *;
-using Function = struct CUfunc_st *;
-using Graph = struct CUgraph_st *;
-using GraphExec = struct CUgraphExec_st *;
-using Module = struct CUmod_st *;
-using Stream = struct CUstream_st *;
+using Context = struct ContextState *;
+using Event = struct EventState *;
+using Function = struct FunctionState *;
+using Graph = struct GraphState *;
+using GraphExec = struct GraphExecState *;
+using Module = struct ModuleState *;
+using Stream = struct StreamState *;
 
 // clang-format off
 /// Our name, the name in cuda.h, and the value.

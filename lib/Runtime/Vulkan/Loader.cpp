@@ -24,7 +24,8 @@ Loader::Loader() {
     reportNoDriver();
   check(result, "start");
 #define OPWEAVE_FIND(name)                                                                         \
-  if (!((name) = reinterpret_cast<PFN_vk##name>(find(instance, "vk" #name))))                      \
+  (name) = reinterpret_cast<PFN_vk##name>(find(instance, "vk" #name));                             \
+  if (!(name))                                                                                     \
     throw Failure(OPWEAVE_NO_DEVICE, "the Vulkan loader lacks vk" #name "; install 1.2 or later");
   OPWEAVE_VULKAN_FUNCTIONS(OPWEAVE_FIND)
 #undef OPWEAVE_FIND

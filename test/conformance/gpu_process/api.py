@@ -12,7 +12,17 @@ import pytest
 from harness.accuracy import violations
 from harness.graph import Graph, feed, weights
 from harness.reference import Reference
-from harness.runtime import Context, CTensor, Memory, Model, Observer, OpweaveError, Status, library
+from harness.runtime import (
+    Context,
+    CTensor,
+    Memory,
+    Model,
+    Observer,
+    OpweaveError,
+    Status,
+    devices,
+    library,
+)
 
 TARGET = os.environ["OPWEAVE_TEST_TARGET"]
 IS_STAGED = TARGET == "cuda" or "OPWEAVE_VULKAN_STAGING" in os.environ
@@ -159,13 +169,17 @@ def test_bad_index_is_reported_as_on_the_cpu(keep, load):
 
 
 def test_too_large_a_run_leaves_the_context_usable(keep, load):
+    if devices(TARGET)[0].memory_bytes >= 2**32:
+        pytest.skip("the device has room for the result")
     context = keep(
-        Context(load(single("Add", feed("n", 1, dtype="int8"), feed("m", dtype="int8"))))
+        Context(load(single("Add", feed("n", 1, dtype="int64"), feed("m", dtype="int64"))))
     )
-    small = {"x0": np.ones((3, 1), "int8"), "x1": np.ones(5, "int8")}
+    small = {"x0": np.ones((3, 1), "int64"), "x1": np.ones(5, "int64")}
     assert context.run(small)["y"].sum() == 30
-    error = refusal(context.run, {"x0": np.ones((2**21, 1), "int8"), "x1": np.ones(2**21, "int8")})
-    assert error.status in (Status.OUT_OF_MEMORY, Status.BAD_ARGUMENT)
+    error = refusal(
+        context.run, {"x0": np.ones((2**15, 1), "int64"), "x1": np.ones(2**14, "int64")}
+    )
+    assert error.status == Status.OUT_OF_MEMORY
     assert context.run(small)["y"].sum() == 30
 
 
