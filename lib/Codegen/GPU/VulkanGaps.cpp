@@ -1,11 +1,13 @@
-// Vulkan counts the bits of 32-bit integers alone. Its conversions of float16 may round either way,
-// flush subnormals, and lose NaN and Inf.
+// Vulkan counts the bits of 32-bit integers alone, and leaves the remainder of a negative integer
+// undefined. Its conversions of float16 may round either way, flush subnormals, and lose NaN and
+// Inf.
 #include "VulkanGaps.h"
 
 #include "opweave/Codegen/Numbers.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 
 #include <cmath>
 
@@ -23,9 +25,11 @@ ElementType unsignedOf(unsigned bits) {
 }
 
 Number countBits(const Number &x) {
-  Number count = x.to(kUInt32).apply(BitCount);
-  return (x.element == kUInt64 ? count + (x >> 32).to(kUInt32).apply(BitCount) : count)
-      .to(x.element);
+  auto ofWord = [](const Number &word) {
+    return Number{word.b, mlir::spirv::BitCountOp::create(*word.b, word.to(kUInt32).value),
+                  kUInt32};
+  };
+  return (x.element == kUInt64 ? ofWord(x) + ofWord(x >> 32) : ofWord(x)).to(x.element);
 }
 
 // Adding a power of two whose last place is that of the result makes the hardware round. The sum's
@@ -51,20 +55,22 @@ Number fromHalf(const Number &half) {
   return (magnitude | ((all & kHalfSign) << 16)).bitsAs(kFloat32);
 }
 
-std::optional<Number> replacementOf(codegen::KernelBuilder &b, mlir::Operation *op) {
-  if (!llvm::isa<mlir::math::CtPopOp, mlir::arith::TruncFOp, mlir::arith::ExtFOp>(op))
-    return std::nullopt;
-  mlir::Value operand = op->getOperand(0);
-  mlir::Type from = operand.getType(), to = op->getResult(0).getType();
+/// Null if `op` can stay.
+mlir::Value replacementOf(codegen::KernelBuilder &b, mlir::Operation *op) {
+  using namespace mlir::arith;
+  if (!llvm::isa<mlir::math::CtPopOp, RemSIOp, TruncFOp, ExtFOp>(op))
+    return nullptr;
+  mlir::Value x = op->getOperand(0), y = op->getOperands().back();
+  mlir::Type from = x.getType(), to = op->getResult(0).getType();
   auto floatOf = [](mlir::Type type) { return type.isF32() ? kFloat32 : kFloat64; };
   b.setInsertionPoint(op);
-  if (from.isInteger() && !from.isInteger(32))
-    return countBits({&b, operand, unsignedOf(from.getIntOrFloatBitWidth())});
+  if (llvm::isa<RemSIOp>(op))
+    return SubIOp::create(b, x, MulIOp::create(b, DivSIOp::create(b, x, y), y));
+  if (from.isInteger())
+    return countBits({&b, x, unsignedOf(from.getIntOrFloatBitWidth())}).value;
   if (to.isF16())
-    return toHalf({&b, operand, floatOf(from)});
-  if (from.isF16())
-    return fromHalf({&b, operand, kFloat16}).to(floatOf(to));
-  return std::nullopt;
+    return toHalf({&b, x, floatOf(from)}).value;
+  return from.isF16() ? fromHalf({&b, x, kFloat16}).to(floatOf(to)).value : nullptr;
 }
 
 } // namespace
@@ -72,8 +78,8 @@ std::optional<Number> replacementOf(codegen::KernelBuilder &b, mlir::Operation *
 void fillVulkanGaps(codegen::KernelBuilder &b, mlir::Operation *root) {
   mlir::OpBuilder::InsertionGuard guard(b);
   root->walk([&](mlir::Operation *op) {
-    if (std::optional<Number> replacement = replacementOf(b, op)) {
-      op->getResult(0).replaceAllUsesWith(replacement->value);
+    if (mlir::Value replacement = replacementOf(b, op)) {
+      op->getResult(0).replaceAllUsesWith(replacement);
       op->erase();
     }
   });
