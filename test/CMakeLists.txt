@@ -8,7 +8,9 @@ add_executable(opweave-unit-tests ${unit_sources})
 target_link_libraries(opweave-unit-tests PRIVATE OpweaveReport GTest::gtest_main)
 set_source_files_properties(unit/LayoutTagsTest.cpp PROPERTIES
                             COMPILE_DEFINITIONS OPWEAVE_SHARED="${PROJECT_SOURCE_DIR}/../shared")
-add_test(NAME unit COMMAND opweave-unit-tests --gtest_brief=1)
+# Two halves, which can run side by side.
+add_test(NAME unit COMMAND opweave-unit-tests --gtest_brief=1 --gtest_filter=-RandomFusions.*)
+add_test(NAME fusions COMMAND opweave-unit-tests --gtest_brief=1 --gtest_filter=RandomFusions.*)
 
 # A folder of its own, so that only LD_LIBRARY_PATH puts it in the real driver's place.
 file(GLOB simulator_sources CONFIGURE_DEPENDS cuda/*.cpp)
