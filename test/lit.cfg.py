@@ -1,4 +1,4 @@
-"""Runs the FileCheck tests. The build's lit.site.cfg.py says where the tools are, and loads this."""
+"""Runs the lit tests. The build's lit.site.cfg.py says where the tools are, and loads this."""
 
 import os
 from pathlib import Path

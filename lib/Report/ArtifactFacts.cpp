@@ -1,6 +1,6 @@
 // Asks a compiled artifact about itself, through the C API.
 #include "Gather.h"
-#include "opweave/Codegen/CPU.h"
+#include "opweave/Codegen/GPU.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::facts {
@@ -44,7 +44,9 @@ Model ofArtifact(const std::string &name, const opweave_model *artifact, const S
   }
   model.workspaceBytes = plan.workspace_bytes;
   model.weightBytes = plan.weight_bytes;
-  model.roofline = Roofline::of(inFile(name, [&] { return cpu::Target::named(plan.cpu); }));
+  cpu::Target host = inFile(name, [&] { return cpu::Target::named(plan.cpu); });
+  std::string target = opweave_model_target(artifact);
+  model.roofline = Roofline::of(target == "cpu" ? host : gpu::attach(host, {target}));
   return model;
 }
 

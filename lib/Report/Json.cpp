@@ -77,6 +77,7 @@ Tree describeKernel(const Model &model, size_t position) {
 
 std::string toJson(const Model &model, int indent) {
   Tree tree{{"model", model.name},
+            {"target", model.roofline.target},
             {"cpu", model.cpu},
             {"sizes", model.sizes.values},
             {"default_sizes", model.sizes.defaults},

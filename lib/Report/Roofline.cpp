@@ -14,7 +14,8 @@ constexpr double kBytesPerCycle = 16;
 
 Roofline Roofline::of(const cpu::Target &target, int64_t threads, double gigahertz) {
   if (target.device)
-    return {threads, gigahertz, target.device->gflops, target.device->gbytesPerSecond};
+    return {threads, gigahertz, target.device->gflops, target.device->gbytesPerSecond,
+            target.device->api == artifact::Api::Cuda ? "cuda" : "vulkan"};
   bool hasFma = !target.triple.starts_with("x86") || llvm::is_contained(target.features, "fma");
   int64_t flopsPerCycle = target.lanesOf(kFloat32) * target.fmaPipes * (hasFma ? 2 : 1);
   double cycles = gigahertz * static_cast<double>(threads);

@@ -68,6 +68,12 @@ std::string listKernels(const Model &model) {
   return text;
 }
 
+std::string describeMachine(const Model &model) {
+  if (std::string_view target = model.roofline.target; target != "cpu")
+    return fmt::format("a typical {} GPU", target);
+  return fmt::format("one {} core at {:g} GHz", model.cpu, model.roofline.gigahertz);
+}
+
 std::string summarize(const Model &model) {
   std::string moving, peak;
   if (model.graph) {
@@ -79,12 +85,11 @@ std::string summarize(const Model &model) {
                      "Work:       {:.4g} GFLOP, and {} read and written\n"
                      "Weights:    {}\n"
                      "Workspace:  {}{}\n"
-                     "Estimate:   {:.3g} ms on one {} core at {:g} GHz ({:g} GFLOP/s, {:g} GB/s)\n",
+                     "Estimate:   {:.3g} ms on {} ({:g} GFLOP/s, {:g} GB/s)\n",
                      model.kernels.size(), moving, static_cast<double>(model.flops()) / 1e9,
                      formatBytes(model.bytes()), formatBytes(model.weightBytes),
                      formatBytes(model.workspaceBytes), peak, model.estimatedMilliseconds(),
-                     model.cpu, model.roofline.gigahertz, model.roofline.gflops,
-                     model.roofline.gbytesPerSecond);
+                     describeMachine(model), model.roofline.gflops, model.roofline.gbytesPerSecond);
 }
 
 } // namespace

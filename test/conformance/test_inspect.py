@@ -132,3 +132,12 @@ def test_artifact_that_cannot_run_here_is_described(cli, model):
 def test_open_sizes_need_a_cpu_that_runs_the_artifact(cli, model):
     artifact = needing_an_unknown_extension(cli.compile(model, "--cpu", "haswell"))
     assert "open sizes" in cli.fail("inspect", artifact)
+
+
+@pytest.mark.parametrize("target", ["vulkan", "cuda"])
+def test_a_gpu_model_and_its_artifact_get_the_same_estimate(cli, model, target):
+    of_model = cli.inspect(model, "--target", target)
+    of_artifact = cli.inspect(cli.compile(model, "--target", target))
+    assert of_model["target"] == of_artifact["target"] == target
+    assert of_model["estimated_ms"] == of_artifact["estimated_ms"]
+    assert f"on a typical {target} GPU" in cli.succeed("inspect", "model.so")

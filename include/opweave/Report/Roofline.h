@@ -25,6 +25,8 @@ struct Roofline {
 
   int64_t threads;
   double gigahertz, gflops, gbytesPerSecond;
+  /// The threads and the clock matter only for "cpu".
+  const char *target = "cpu";
 };
 
 /// The clock of the core that this thread runs on. It takes some milliseconds.

@@ -5,8 +5,10 @@ function drawHeader() {
   const moving = sum(kernels, kernel => Number(kernel.only_moves_data));
   const nodes = new Set([...facts.kernels, ...facts.aliases].flatMap(group => group.node_list));
   const {threads, gigahertz} = facts.roofline;
-  const subtitle =
-    [facts.cpu, `${counted(threads, "thread")} at ${rounded(gigahertz)} GHz`, ...sizes];
+  const machine = facts.target === "cpu"
+    ? [facts.cpu, `${counted(threads, "thread")} at ${rounded(gigahertz)} GHz`]
+    : [`a typical ${facts.target} GPU`];
+  const subtitle = [...machine, ...sizes];
   document.title = `${name}: Opweave report`;
   fill(byId("title"), name);
   furnish(byId("subtitle"), {tip: () => subtitle.join("\n")}, subtitle.join(" · "));
