@@ -118,6 +118,9 @@ std::set<std::string> describe(ModuleOp shader, int64_t threads) {
                           {static_cast<int32_t>(threads), 1, 1});
   ExecutionModeOp::create(builder, location, function, ExecutionMode::SignedZeroInfNanPreserve,
                           {32});
+  if (capabilities.contains(Capability::Float64))
+    ExecutionModeOp::create(builder, location, function, ExecutionMode::SignedZeroInfNanPreserve,
+                            {64});
   return features;
 }
 

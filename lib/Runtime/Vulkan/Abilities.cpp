@@ -82,8 +82,11 @@ std::string Abilities::objection(const artifact::DeviceProgram *program) const {
        "subgroup shuffles");
   need(v12.shaderSignedZeroInfNanPreserveFloat32, "NaN and Inf in float32");
   if (program) {
-    for (const char *feature : program->features.entries())
+    for (std::string feature : program->features.entries()) {
       need(has(features, feature), feature);
+      if (feature == "shaderFloat64")
+        need(v12.shaderSignedZeroInfNanPreserveFloat64, "NaN and Inf in float64");
+    }
     need(v11.subgroupSize >= program->subgroupSize,
          "subgroups of " + std::to_string(program->subgroupSize) + " threads");
     int64_t threads = 0, sharedBytes = 0;
