@@ -55,15 +55,26 @@ Number fromHalf(const Number &half) {
   return (magnitude | ((all & kHalfSign) << 16)).bitsAs(kFloat32);
 }
 
+/// Mesa 22.3 takes an int32 that is widened in one step for never less than 0. An offset, which is
+/// only multiplied, can keep that faster form.
+bool isFragileWidening(mlir::Operation *op) {
+  return llvm::isa<mlir::arith::ExtSIOp>(op) && op->getOperand(0).getType().isInteger(32) &&
+         !llvm::all_of(op->getUsers(), llvm::IsaPred<mlir::arith::MulIOp>);
+}
+
+Number widen(const Number &x) { return (x ^ 0x1p31).to(kInt64) - 0x1p31; }
+
 /// Null if `op` can stay.
 mlir::Value replacementOf(codegen::KernelBuilder &b, mlir::Operation *op) {
   using namespace mlir::arith;
+  b.setInsertionPoint(op);
+  if (isFragileWidening(op))
+    return widen({&b, op->getOperand(0), kUInt32}).value;
   if (!llvm::isa<mlir::math::CtPopOp, RemSIOp, TruncFOp, ExtFOp>(op))
     return nullptr;
   mlir::Value x = op->getOperand(0), y = op->getOperands().back();
   mlir::Type from = x.getType(), to = op->getResult(0).getType();
   auto floatOf = [](mlir::Type type) { return type.isF32() ? kFloat32 : kFloat64; };
-  b.setInsertionPoint(op);
   if (llvm::isa<RemSIOp>(op))
     return SubIOp::create(b, x, MulIOp::create(b, DivSIOp::create(b, x, y), y));
   if (from.isInteger())
