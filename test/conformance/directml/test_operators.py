@@ -10,7 +10,6 @@ from conformance.directml.registry import VARIANTS
 OPERATOR_COUNT = 149
 
 
-@pytest.mark.sampled_on("vulkan")
 @pytest.mark.parametrize("operator", sorted(VARIANTS))
 def test_matches_the_reference(cli, scenario, operator, mode):
     VARIANTS[operator](functools.partial(scenario.run, operator), operator)
