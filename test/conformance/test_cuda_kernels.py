@@ -96,3 +96,12 @@ SKELETONS = {
 def test_skeletons_match_onnx_runtime(cli, name):
     graph = Graph()
     assert graph_violations(cli, graph.returning(SKELETONS[name](graph)), "--target", "cuda") == []
+
+
+@pytest.mark.parametrize("precision", ["tf32", "bf16"])
+def test_verify_shows_what_a_precision_costs(cli, precision):
+    graph = Graph()
+    model = cli.save_model(graph.returning(graph.op("MatMul", feed(32, 64), weights(64, 32))))
+    report = cli.succeed("verify", model, "--target", "cuda", "--precision", precision, "--kernels")
+    error = float(report.split("relative error ")[1].split()[0])
+    assert 1e-4 < error < 2.0 ** (1 - PRECISIONS[precision])

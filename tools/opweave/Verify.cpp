@@ -12,6 +12,13 @@ std::string describe(const Difference &difference) {
                                            : "");
 }
 
+/// Rounded factors may cost ten times their own rounding error.
+Difference atPrecision(Difference difference, const std::string &precision) {
+  if (precision != "f32")
+    difference.limit = 10 * (precision == "bf16" ? 0x1p-8 : 0x1p-11);
+  return difference;
+}
+
 void printTable(const std::vector<KernelVerdict> &verdicts) {
   fmt::print("\n{:>5}  {:<34} {:>9} {:>10}  {:<7} {}\n", "#", "kernel", "error", "mismatches",
              "verdict", "nodes");
@@ -58,7 +65,7 @@ void verify(const Options &options) {
   std::vector<HostTensor> expected = compilation->interpret(inputs);
   size_t failures = 0;
   for (auto [port, output, wanted] : llvm::zip(compilation->outputs(), outputs, expected)) {
-    Difference difference = compare(output, wanted);
+    Difference difference = atPrecision(compare(output, wanted), options.precision);
     failures += !difference.meetsContract();
     fmt::print("{}  {}  {}  {}\n", port.name, wanted.describe(), describe(difference),
                difference.meetsContract() ? "ok" : "FAILED");
@@ -68,9 +75,12 @@ void verify(const Options &options) {
 
   // The same passes with the same options give the artifact's plan.
   compilation->advanceTo(Stage::Fused);
+  bool checksAll = options.kernels || options.precision != "f32";
   std::vector<KernelVerdict> verdicts =
       checkKernels(compilation->graph(), session, inputs, sizesOf(ports, inputs),
-                   options.kernels ? CheckExtent::AllKernels : CheckExtent::UpToFirstFault);
+                   checksAll ? CheckExtent::AllKernels : CheckExtent::UpToFirstFault);
+  for (KernelVerdict &verdict : verdicts)
+    verdict.difference = atPrecision(verdict.difference, options.precision);
   if (options.kernels)
     printTable(verdicts);
   auto fault = std::ranges::find(verdicts, false, &KernelVerdict::holds);
