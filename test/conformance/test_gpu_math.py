@@ -138,3 +138,12 @@ def test_narrowing_to_float16_rounds_to_nearest_even(cli, gpu, dtype):
     x = np.concatenate([ties, -np.nextafter(ties, 0), np.nextafter(ties, np.inf), special(dtype)])
     with np.errstate(over="ignore"):
         assert_same_floats(run(cli, gpu, "onnx.Cast", x, to=10), x.astype("float16"))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32"])
+def test_widened_integers_keep_their_sign(cli, gpu, dtype):
+    x = np.array([np.iinfo(dtype).min, -1, 0, 1, np.iinfo(dtype).max], dtype)
+    nodes = [node("onnx.Cast", ["x"], "wide", to=7), node("onnx.Less", ["wide", "zero"], "y")]
+    zero = tensor("zero", dtype="int64", values=[0])
+    graph = graph_of([tensor("x", x.size, dtype=dtype)], nodes, constants=[zero])
+    assert cli.run(save_graph(cli, graph), {"x": x}, *gpu)["y"].tolist() == (x < 0).tolist()

@@ -53,8 +53,9 @@ struct Number {
   Number withSignOf(const Number &other) const;
   /// A mantissa of a magnitude in [1, 2), and an int32 exponent. Zero, Inf and NaN stay, with 0.
   std::pair<Number, Number> decompose() const;
-  /// Times 2 to the power of any int32.
+  /// Times 2 to the power of an int32, whose magnitude is at most `maxScale`.
   Number scaled(const Number &exponent) const;
+  int maxScale() const { return 2 * bias() - 2; }
 
   KernelBuilder *b;
   mlir::Value value;

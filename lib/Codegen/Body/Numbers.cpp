@@ -61,11 +61,11 @@ std::pair<Number, Number> Number::decompose() const {
 
 // In two halves, as the whole power may overflow or be subnormal.
 Number Number::scaled(const Number &exponent) const {
-  Number whole = exponent.clamp(2 - 2 * bias(), 2 * bias()), half = whole >> 1;
+  Number half = exponent >> 1;
   auto power = [&](const Number &n) {
     return ((n + bias()).to(bits().element) << fractionBits()).bitsAs(element);
   };
-  return *this * power(half) * power(whole - half);
+  return *this * power(half) * power(exponent - half);
 }
 
 Pair Pair::sum(const Number &x, const Number &y) {

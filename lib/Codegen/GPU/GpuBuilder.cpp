@@ -1,5 +1,7 @@
 #include "GpuBuilder.h"
 
+#include "opweave/Codegen/Numbers.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -162,15 +164,8 @@ Value GpuBuilder::exchange(Value value, int64_t distance) {
   return fromWords(words, value.getType());
 }
 
-// In two halves, as the whole power may overflow or be subnormal.
 Value GpuBuilder::scaleByPowerOfTwo(Value x, Value exponent) {
-  auto number = [&](int64_t value) { return integer(getI32Type(), value); };
-  Value half = ShRSIOp::create(*this, exponent, number(1));
-  for (Value part : {half, Value(SubIOp::create(*this, exponent, half))}) {
-    Value bits = ShLIOp::create(*this, AddIOp::create(*this, part, number(127)), number(23));
-    x = MulFOp::create(*this, x, BitcastOp::create(*this, x.getType(), bits));
-  }
-  return x;
+  return codegen::Number{this, x, kFloat32}.scaled({this, exponent, kInt32}).value;
 }
 
 void GpuBuilder::reportFault(Value condition) {

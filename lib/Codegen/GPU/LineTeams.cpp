@@ -1,20 +1,6 @@
 #include "LineTeams.h"
 
 namespace opweave::gpu {
-namespace {
-
-/// Each thread of a team should have this many elements, and no more than the second.
-constexpr int64_t kElementsPerThread = 8, kMaxElementsPerThread = 4096;
-/// Lines side by side, whose loads together fill the sectors of memory that they touch.
-constexpr int64_t kMinLinesAcross = 16;
-/// Fill a core, so that it can hide the latency of memory.
-constexpr int64_t kThreadsPerCore = 1024;
-
-} // namespace
-
-int64_t teamSizeFor(int64_t count) {
-  return static_cast<int64_t>(llvm::bit_ceil<uint64_t>(std::clamp<int64_t>(count, 1, kThreads)));
-}
 
 Record select(const Number &condition, Record then, const Record &otherwise) {
   for (auto [first, second] : llvm::zip(then, otherwise))
@@ -46,16 +32,10 @@ LineTeams::LineTeams(KernelContext &kernel, int64_t size)
 int64_t LineTeams::sizeFor(const KernelContext &kernel, const Dim &length) {
   weave::FusionOp fusion = kernel.fusion;
   const Shape &shape = fusion.getType().getShape();
-  int64_t lines = std::max<int64_t>(estimate(shape[0] * shape[2]), 1);
-  int64_t most = teamSizeFor(estimate(length) / kElementsPerThread);
+  int64_t lines = estimate(shape[0] * shape[2]);
+  int64_t size = teamSizeFor(kernel.target, lines, estimate(length), shape[2] == 1);
   // Threads that would otherwise idle are there in case the lines turn out to be long.
-  if (!length.isConstant())
-    most = std::max(most, kThreads / teamSizeFor(lines));
-  if (shape[2] == 1)
-    return most;
-  int64_t wanted = std::min(teamSizeFor(kernel.target.cores * kThreadsPerCore / lines),
-                            kThreads / std::min(teamSizeFor(lines), kMinLinesAcross));
-  return std::min(most, std::max(wanted, teamSizeFor(estimate(length) / kMaxElementsPerThread)));
+  return length.isConstant() ? size : std::max(size, kThreads / teamSizeFor(lines));
 }
 
 void LineTeams::forEachLine(const Dim &parts, codegen::KernelBuilder::Body body) {

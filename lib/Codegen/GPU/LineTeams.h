@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Skeletons.h"
+#include "TeamSize.h"
 #include "opweave/Codegen/Numbers.h"
 
 namespace opweave::gpu {
@@ -9,8 +10,6 @@ using codegen::Number;
 /// Scalars that travel together.
 using Record = llvm::SmallVector<Number, 3>;
 
-/// The size of a team that has a thread for each of `count`, as far as a workgroup allows.
-int64_t teamSizeFor(int64_t count);
 Record select(const Number &condition, Record then, const Record &otherwise);
 
 /// A `Register` for each scalar of a record.

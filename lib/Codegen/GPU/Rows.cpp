@@ -4,6 +4,7 @@
 // threads takes a row: they share out each reduction, combine their totals, and share out the
 // result. Neighbouring threads read neighbouring elements, whether those are of one row or not.
 #include "Skeletons.h"
+#include "TeamSize.h"
 #include "opweave/Codegen/Arithmetic.h"
 #include "opweave/Codegen/Nests.h"
 #include "opweave/Dialect/Functions.h"
@@ -19,12 +20,6 @@ using mlir::Value;
 
 /// A thread takes a reduction of up to this many elements alone, with no loop.
 constexpr int64_t kMaxUnrolledTaps = 9;
-/// Each thread of a team should have this many elements, and no more than the second.
-constexpr int64_t kElementsPerThread = 8, kMaxElementsPerThread = 4096;
-/// Rows side by side, whose loads together fill the sectors of memory that they touch.
-constexpr int64_t kMinRowsAcross = 16;
-/// Fill a core, so that it can hide the latency of memory.
-constexpr int64_t kThreadsPerCore = 1024;
 
 class RowKernel : RowPlanner {
 public:
@@ -50,27 +45,13 @@ public:
         rowAxes.empty() || reductionAxes(*kernel.fusion.getOps<ReduceOp>().begin()).second;
     if (!isWithinRows)
       putContiguousLast(rowAxes, root, resultIndex);
-    team = hasLimits ? 1 : teamFor(length);
+    int64_t rows = estimate(product(permute(result.getShape(), rowAxes)));
+    team = hasLimits ? 1 : teamSizeFor(kernel.target, rows, length, isWithinRows);
     emitTeams();
     return fmt::format("reduce {} by {}", isWithinRows ? "along rows" : "across rows", team);
   }
 
 private:
-  static int64_t powerOfTwoFor(int64_t count) {
-    return static_cast<int64_t>(llvm::bit_ceil<uint64_t>(std::clamp<int64_t>(count, 1, kThreads)));
-  }
-
-  int64_t teamFor(int64_t length) const {
-    int64_t most = powerOfTwoFor(length / kElementsPerThread);
-    if (isWithinRows)
-      return most;
-    int64_t rows = std::max<int64_t>(estimate(product(permute(result.getShape(), rowAxes))), 1);
-    int64_t wanted =
-        std::max(kernel.target.cores * kThreadsPerCore / rows, length / kMaxElementsPerThread);
-    return std::min(
-        {most, powerOfTwoFor(wanted), kThreads / std::min(powerOfTwoFor(rows), kMinRowsAcross)});
-  }
-
   void emitQuads() {
     Nest all{result.getShape(), {}, rowAxes};
     Dim count = all.innerExtent(), whole = floorDiv(count, kQuad);

@@ -30,7 +30,8 @@ public:
   }
 
   Number valueOf(const Record &total) const {
-    return isProduct ? total[0].scaled(total[2]) : total[0];
+    const Number &x = total[0];
+    return isProduct ? x.scaled(total[2].clamp(-x.maxScale(), x.maxScale())) : x;
   }
 
   Record operator()(const Record &x, const Record &y) const {
