@@ -1,6 +1,7 @@
 """Drives the `opweave` command as a user would."""
 
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -10,6 +11,7 @@ from gpu_drivers import COMPLAINT
 from harness.paths import OPWEAVE
 
 ERROR_PREFIX = "opweave: error: "
+NOTES = re.compile(r"\A(opweave: note: .*\n)*")
 TIMEOUT_SECONDS = 300
 
 
@@ -40,8 +42,10 @@ class Cli:
         """Returns the message, which must come in the form that all errors share."""
         result = self.call(*arguments)
         assert result.returncode == 1, f"status {result.returncode}: {result.stderr}"
-        assert result.stderr.startswith(ERROR_PREFIX), result.stderr
-        return result.stderr
+        assert COMPLAINT.findall(result.stdout + result.stderr) == []
+        message = NOTES.sub("", result.stderr)
+        assert message.startswith(ERROR_PREFIX), result.stderr
+        return message
 
     def save_model(self, graph, name="model.onnx"):
         onnx.save(graph.model(), self.folder / name)
