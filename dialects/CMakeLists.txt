@@ -42,6 +42,7 @@ function(opweave_front_dialect target name)
 endfunction()
 
 opweave_front_dialect(OpweaveOnnxDialect onnx)
+opweave_front_dialect(OpweaveOrtDialect ort)
 opweave_front_dialect(OpweaveDmlDialect dml)
 
 # `opweave ops import` carries DirectML's annotations.

@@ -11,8 +11,8 @@ opweave_library(OpweaveDialect Dialect OpweaveDefinitions MLIR)
 add_dependencies(OpweaveDialect OpweaveWeaveGenerated)
 opweave_library(OpweaveInterpreter Interpreter OpweaveDialect)
 opweave_library(OpweaveOperators Operators OpweaveInterpreter)
-opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect OpweaveDmlDialect
-                onnx_proto)
+opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect OpweaveOrtDialect
+                OpweaveDmlDialect onnx_proto)
 opweave_library(OpweaveTransforms Transforms OpweaveOperators)
 opweave_library(OpweaveBodyCodegen Codegen/Body OpweaveDialect)
 opweave_library(OpweaveCpuCodegen Codegen/CPU OpweaveBodyCodegen lldELF lldCommon)

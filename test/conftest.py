@@ -12,6 +12,7 @@ GPUS = {"vulkan": ("a Vulkan device", "sample"), "cuda": ("the simulated driver"
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all-onnx", action="store_true", help="run all of ONNX's backend node tests")
     for target, (where, default) in GPUS.items():
         parser.addoption(
             f"--{target}",

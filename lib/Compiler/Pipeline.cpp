@@ -4,6 +4,7 @@
 #include "opweave/Codegen/GPU.h"
 #include "opweave/Dialect/Diagnostics.h"
 #include "opweave/Dialect/Front.h"
+#include "opweave/Dialect/Ort.h"
 #include "opweave/Support/LayoutTags.h"
 #include "opweave/Transforms/Transforms.h"
 
@@ -219,6 +220,7 @@ std::vector<std::string> rewriteNames() {
 void registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, weave::WeaveDialect>();
   onnx::registerDialect(registry);
+  ort::registerDialect(registry);
   dml::registerDialect(registry);
   cpu::registerDialects(registry);
   gpu::registerDialects(registry);

@@ -1,6 +1,8 @@
 // Operators whose positions come from data.
+#include "opweave/Operators/Lookups.h"
+
 #include "opweave/Interpreter/Interpreter.h"
-#include "opweave/Operators/Library.h"
+#include "opweave/Operators/Scans.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
@@ -68,6 +70,48 @@ std::pair<Tensor, Tensor> tupleRows(Tensor x, Tensor indices, int64_t batchRank,
 
 Tensor flat(Tensor x) { return reshape(x, {product(x.shape())}); }
 
+/// `weave.scatter` can only replace and add. For other functions, sorting brings the updates of
+/// each row together, and the last of them stores their total.
+Tensor scatterSorted(weave::Function function, Tensor table, Tensor rows, Tensor updates) {
+  Dim count = rows.size(0);
+  if (!count.isConstant())
+    fail("this reduction needs a fixed number of updates, not {}; fix it with --shape",
+         count.str());
+  if (count == 0)
+    return table;
+  auto [sorted, order] = topK(rows, 0, count.constant(), true);
+  auto combine = [=](Tensor a, Tensor b) { return elementwise(function, {a, b}); };
+  Tensor totals = scanByDoubling(gatherAt(updates, order, 0), 0, combine, unsqueeze(sorted, {1}));
+  Tensor none = sorted.like(-1), next = pad(take(sorted, 0, 1, count - 1), {0}, {1}, none);
+  return scatterAt(table, where(equal(sorted, next), none, sorted),
+                   combine(gatherClamped(table, sorted, 0), totals), 0);
+}
+
+/// Scatters along the first axis.
+Tensor scatterRows(Tensor table, Tensor rows, Tensor updates, Combiner combiner) {
+  using weave::Function;
+  if (combiner == Combiner::Replace)
+    return scatterAt(table, rows, updates, 0);
+  if (table.element() == kBool)
+    return cast(scatterRows(cast(table, kInt32), rows, cast(updates, kInt32), combiner), kBool);
+  if (combiner == Combiner::Add)
+    return scatterAt(table, rows, updates, 0, /*adds=*/true);
+  table = flatten(table, 1);
+  rows = flat(rows);
+  updates = reshape(updates, {rows.size(0), table.size(1)});
+  if (combiner == Combiner::Mean) {
+    auto ones = [&](Tensor x) { return broadcastTo(x.like(1), {x.size(0), 1}); };
+    ElementType wide = table.element().isFloat() ? table.element() : kInt64;
+    Tensor sums = scatterRows(cast(table, wide), rows, cast(updates, wide), Combiner::Add);
+    Tensor counts = scatterRows(ones(sums), rows, ones(cast(updates, wide)), Combiner::Add);
+    return cast((wide.isFloat() ? sums : sums - floorMod(sums, counts)) / counts, table.element());
+  }
+  return scatterSorted(combiner == Combiner::Mul   ? Function::Mul
+                       : combiner == Combiner::Max ? Function::Max
+                                                   : Function::Min,
+                       table, rows, updates);
+}
+
 } // namespace
 
 Tensor gatherAt(Tensor x, Tensor positions, int64_t axis) {
@@ -88,6 +132,10 @@ Tensor gather(Tensor x, Tensor indices, int64_t axis) {
                      {axis});
     }
   return gatherAt(x, wrap(indices, size), axis);
+}
+
+Tensor checkedPositions(Tensor indices, const Dim &size) {
+  return gather(indices.graph().iota(size), indices, 0);
 }
 
 Tensor gatherClamped(Tensor x, Tensor indices, int64_t axis) {
@@ -113,14 +161,27 @@ Tensor scatterAt(Tensor x, Tensor positions, Tensor updates, int64_t axis, bool 
 }
 
 Tensor scatterElements(Tensor x, Tensor indices, Tensor updates, int64_t axis) {
-  return reshape(scatterAt(flat(x), elementOffsets(x, indices, axis, false),
-                           conform(updates, indices.shape()), 0),
+  return scatterElements(x, indices, updates, axis, Combiner::Replace);
+}
+
+Tensor scatterElements(Tensor x, Tensor indices, Tensor updates, int64_t axis, Combiner combiner) {
+  return reshape(scatterRows(flat(x), elementOffsets(x, indices, axis, false),
+                             conform(updates, indices.shape()), combiner),
                  x.shape());
 }
 
 Tensor scatterNd(Tensor x, Tensor indices, Tensor updates) {
+  return scatterNd(x, indices, updates, Combiner::Replace);
+}
+
+Tensor scatterNd(Tensor x, Tensor indices, Tensor updates, Combiner combiner) {
   auto [table, rows] = tupleRows(x, indices, 0, false);
-  return reshape(scatterAt(table, rows, updates, 0), x.shape());
+  return reshape(scatterRows(table, rows, updates, combiner), x.shape());
+}
+
+Tensor unpool(Tensor values, Tensor positions, const Shape &shape) {
+  Tensor zeros = broadcastTo(values.like(0), {product(shape)});
+  return reshape(scatterAt(zeros, cast(positions, kInt64), values, 0), shape);
 }
 
 Tensor oneHot(Tensor indices, int64_t axis, const Dim &depth, Tensor off, Tensor on) {

@@ -18,7 +18,9 @@ AdapterTable merged(std::initializer_list<AdapterTable (*)()> tables) {
 
 const Adapter *findAdapter(const front::Operator &op) {
   static const std::map<std::string, AdapterTable> kByConventions{
-      {"onnx", merged({onnxPointwise, onnxNetwork, onnxReductions, onnxShapes, onnxIndexing})},
+      {"onnx", merged({onnxPointwise, onnxNetwork, onnxReductions, onnxShapes, onnxIndexing,
+                       onnxActivations, onnxResize, onnxSampling, onnxRecurrent, onnxQuantized,
+                       onnxTransformer, onnxSignal, onnxContrib})},
       {"directml", merged({dmlElements, dmlNetwork, dmlIndexing, dmlSampling, dmlQuantized})}};
   auto table = kByConventions.find(op.dialect->conventions);
   if (table == kByConventions.end() || !table->second.contains(op.name))
@@ -47,8 +49,12 @@ Results lowerWidened(const Node &node) {
   for (mlir::Value &operand : wide.operands)
     if (operand && weave::typeOf(operand).getElement() == kFloat16)
       operand = cast({node.graph(), operand}, kFloat32).value();
-  // ONNX's casts name their own result type, and a graph's nodes are each widened in turn.
-  bool choosesType = node.op.dialect->conventions == "onnx" && node.op.name.starts_with("Cast");
+  // These ONNX operators choose their own result type, and a graph's nodes are each widened in
+  // turn.
+  bool choosesType = node.op.dialect->conventions == "onnx" &&
+                     llvm::is_contained({"BitCast", "Cast", "CastLike", "DequantizeLinear",
+                                         "EyeLike", "LinearAttention"},
+                                        node.op.name);
   if (wide.operands == node.operands || choosesType || node.op.definition->graph)
     return lowerWithConventions(node);
   Results results = lowerWithConventions(wide);

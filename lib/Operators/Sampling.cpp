@@ -1,5 +1,5 @@
 // Operators that read an image between its pixels.
-#include "opweave/Operators/Library.h"
+#include "opweave/Operators/Resampling.h"
 #include "opweave/Support/Error.h"
 
 #include <cmath>
@@ -8,37 +8,6 @@ namespace opweave::ops {
 namespace {
 
 using weave::Function;
-
-/// Exact at both ends, even beside an infinity.
-Tensor blend(Tensor low, Tensor high, Tensor fraction) {
-  return where(equal(fraction, 0), low, low * (1 - fraction) + high * fraction);
-}
-
-Tensor resampleAxis(Tensor x, int64_t axis, int64_t size, const AxisSampling &sampling,
-                    bool isLinear) {
-  if (!x.size(axis).isConstant() || !(sampling.scale > 0) ||
-      !std::isfinite(sampling.inputOffset + sampling.outputOffset))
-    fail("it needs fixed sizes, positive scales and finite offsets");
-  int64_t last = x.size(axis).constant() - 1;
-  std::vector<int64_t> lows, highs;
-  std::vector<double> fractions;
-  for (int64_t i = 0; i < size; ++i) {
-    double at =
-        (static_cast<double>(i) - sampling.outputOffset) / sampling.scale - sampling.inputOffset;
-    at = std::clamp(isLinear ? at : std::floor(at + 0.5), 0.0, static_cast<double>(last));
-    lows.push_back(static_cast<int64_t>(at));
-    highs.push_back(static_cast<int64_t>(std::ceil(at)));
-    fractions.push_back(at - std::floor(at));
-  }
-  Graph &graph = x.graph();
-  auto pick = [&](const std::vector<int64_t> &positions) {
-    return gatherAt(x, graph.vector(kInt64, positions), axis);
-  };
-  if (lows == highs)
-    return lows == identityOrder(last + 1) ? x : pick(lows);
-  return blend(pick(lows), pick(highs),
-               alongAxis(graph.vector(x.element(), fractions), axis, x.rank()));
-}
 
 /// An image with a row of channels for each pixel, and what the region operators do with it. They
 /// work on [region, y, x, sample y, sample x, channel], so that lanes run along channels.
@@ -107,21 +76,23 @@ Tensor resample(Tensor x, std::span<const int64_t> sizes, std::span<const AxisSa
                 bool isLinear) {
   if (std::ssize(sizes) != x.rank() || std::ssize(axes) != x.rank())
     fail("it needs a size and a scale for each of {} axes", x.rank());
-  ElementType type = x.element();
-  if (isLinear && !type.isFloat())
-    return cast(roundToEven(resample(cast(x, kFloat64), sizes, axes, true)), type);
-  // The innermost axis is the dearest, as its lanes read scattered places, so it gets the fewest
-  // rows.
-  for (bool shrinks : {true, false})
-    for (int64_t i = 0; i < x.rank(); ++i) {
-      int64_t axis = shrinks ? i : x.rank() - 1 - i;
-      if ((axes[axis].scale < 1) == shrinks)
-        x = resampleAxis(x, axis, sizes[axis], axes[axis], isLinear);
-    }
-  return x;
+  std::vector<AxisPositions> all;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    auto [scale, inputOffset, outputOffset] = axes[axis];
+    if (!x.size(axis).isConstant() || !(scale > 0) || !std::isfinite(inputOffset + outputOffset))
+      fail("it needs fixed sizes, positive scales and finite offsets");
+    Tensor at = (cast(x.graph().iota(sizes[axis]), kFloat64) - outputOffset) / scale - inputOffset;
+    all.push_back({axis, isLinear ? at : floor(at + 0.5)});
+  }
+  return resampleAt(x, all, {isLinear ? Filter::Kind::Linear : Filter::Kind::Nearest});
 }
 
 Tensor roiAlign(Tensor x, Tensor regions, Tensor batchIndices, const RoiAlignment &options) {
+  return roiAlign(x, regions, batchIndices, options, /*comparesCorners=*/false);
+}
+
+Tensor roiAlign(Tensor x, Tensor regions, Tensor batchIndices, const RoiAlignment &options,
+                bool comparesCorners) {
   if (options.minSamples < 1 || options.maxSamples < options.minSamples)
     fail("the least number of samples must be between 1 and the greatest");
   RegionSampler sampler(x, batchIndices);
@@ -153,13 +124,17 @@ Tensor roiAlign(Tensor x, Tensor regions, Tensor batchIndices, const RoiAlignmen
             sampler.toPosition(ceil(inside), size), inside - floor(inside)};
   };
   Samples ys = along(0), xs = along(1);
+  auto blend = [&](Tensor low, Tensor high, Tensor fraction) {
+    return options.takesMax && comparesCorners ? maximum(low * (1 - fraction), high * fraction)
+                                               : low + (high - low) * fraction;
+  };
   auto row = [&](Tensor y) {
     Tensor left = sampler.at(y, xs.low);
-    return options.isLinear ? left + (sampler.at(y, xs.high) - left) * xs.fraction : left;
+    return options.isLinear ? blend(left, sampler.at(y, xs.high), xs.fraction) : left;
   };
   Tensor top = row(ys.low);
   Tensor samples = where(ys.isInside & xs.isInside,
-                         options.isLinear ? top + (row(ys.high) - top) * ys.fraction : top,
+                         options.isLinear ? blend(top, row(ys.high), ys.fraction) : top,
                          x.like(options.outsideValue));
   Tensor total = sampler.reduceSamples(options.takesMax ? Function::Max : Function::Add, samples,
                                        {ys.count, xs.count});

@@ -1,5 +1,6 @@
 #include "Formats.h"
 #include "OnnxFile.h"
+#include "OnnxFunctions.h"
 #include "opweave/Dialect/Constants.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -33,6 +34,7 @@ public:
         graph(*file.mutable_graph()), standard(front::findDialect(*builder.getContext(), "onnx")) {}
 
   void read() {
+    inlineOnnxFunctions(file);
     readOpsets();
     for (proto::TensorProto &initializer : *graph.mutable_initializer())
       readInitializer(initializer);
@@ -116,12 +118,19 @@ private:
 
   front::Operator findOperator(const proto::NodeProto &node) {
     std::string domain = domainOf(node.domain());
+    // ONNX Runtime's optimizer writes this operator of its own into the standard domain.
+    if (domain == standard.onnxDomain && node.op_type() == "SimplifiedLayerNormalization")
+      domain = "com.microsoft";
     if (domain == standard.onnxDomain)
       return {standard, node.op_type(), opsets.lookup(domain)};
+    // Several dialects may share a domain. The one that has the operator serves it.
+    const DialectDefinition *chosen = nullptr;
     for (const DialectDefinition *dialect : front::allDialects(*builder.getContext()))
-      if (dialect->onnxDomain == domain)
-        return {*dialect, node.op_type(),
-                opsets.contains(domain) ? opsets[domain] : dialect->defaultVersion};
+      if (dialect->onnxDomain == domain && (!chosen || dialect->operators.contains(node.op_type())))
+        chosen = dialect;
+    if (chosen)
+      return {*chosen, node.op_type(),
+              opsets.contains(domain) ? opsets[domain] : chosen->defaultVersion};
     fail("operators of the domain '{}' are not supported; define them with --definitions", domain);
   }
 

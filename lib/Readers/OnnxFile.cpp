@@ -79,7 +79,14 @@ HostTensor fromField(ElementType type, const std::vector<int64_t> &shape, const 
 ElementType onnxElementType(int64_t code) {
   if (std::optional<ElementType> type = findElementType(code))
     return *type;
-  const std::string &name = TensorProto::DataType_Name(static_cast<int>(code));
+  // These are newer than the schema that this is built with.
+  constexpr int64_t kFirstNewer = 17;
+  constexpr std::array kNewer{
+      "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",
+      "int4",         "float4e2m1",     "float8e8m0", "uint2",          "int2"};
+  std::string name = code >= kFirstNewer && code - kFirstNewer < std::ssize(kNewer)
+                         ? kNewer[code - kFirstNewer]
+                         : TensorProto::DataType_Name(static_cast<int>(code));
   fail("the element type {} is not supported",
        name.empty() ? std::to_string(code) : llvm::StringRef(name).lower());
 }

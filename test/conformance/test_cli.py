@@ -127,12 +127,12 @@ def test_check_lists_inputs_and_outputs(cli, model):
 
 def test_check_lists_every_unsupported_node(cli):
     graph = Graph()
-    x = graph.op("Det", feed(3, 4, 4), name="volume")
+    x = graph.op("RandomNormalLike", feed(3, 4, 4), name="noise")
     x = graph.op("Bernoulli", graph.op("Sigmoid", x), name="first_coin")
     graph.returning(graph.op("Bernoulli", x, name="second_coin"))
 
     result = cli.call("check", cli.save_model(graph))
 
     assert result.returncode == 1
-    words = ["Det", "volume", "Bernoulli", "first_coin", "second_coin"]
+    words = ["RandomNormalLike", "noise", "Bernoulli", "first_coin", "second_coin"]
     assert [word for word in words if word not in result.stdout + result.stderr] == []

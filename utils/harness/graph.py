@@ -106,7 +106,7 @@ class Graph:
         rng = np.random.default_rng(1)
         return {name: source.sample(rng, sizes) for name, source in self._inputs.items()}
 
-    def model(self) -> onnx.ModelProto:
+    def model(self, *other_opsets: onnx.OperatorSetIdProto) -> onnx.ModelProto:
         inputs = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
             for name, x in self._inputs.items()
@@ -116,7 +116,9 @@ class Graph:
         opsets = [helper.make_opsetid("", self._opset)]
         # From version 4 on, initializers need not be listed as inputs.
         ir_version = max(4, helper.find_min_ir_version_for(opsets))
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)
+        model = helper.make_model(
+            graph, opset_imports=[*opsets, *other_opsets], ir_version=ir_version
+        )
         # Inference types the outputs. Inner shapes are left for the compiler to work out.
         model = onnx.shape_inference.infer_shapes(model)
         model.graph.ClearField("value_info")

@@ -1,5 +1,7 @@
 // Convolution, matrix products, pooling, normalization and recurrent layers.
 #include "Tables.h"
+#include "opweave/Operators/Lookups.h"
+#include "opweave/Operators/Norms.h"
 
 namespace opweave::ops {
 namespace {
@@ -49,15 +51,6 @@ Results maxPooling(const Node &n) {
   return std::pair(maxPool(n[0], poolWindow(n)), maxPoolPositions(n[0], poolWindow(n)));
 }
 
-/// `total` adds up the p-th powers.
-Tensor lpNorm(Tensor x, int64_t p, const std::function<Tensor(Tensor)> &total) {
-  if (p < 1)
-    fail("P must be at least 1");
-  auto exponent = static_cast<double>(p);
-  return p == 1 ? total(abs(x))
-                : power(total(power(abs(x), x.like(exponent))), x.like(1 / exponent));
-}
-
 Tensor lpPooling(const Node &n) {
   return lpNorm(n[0], n.integer("P"), [&](Tensor x) { return sumPool(x, poolWindow(n)); });
 }
@@ -65,12 +58,6 @@ Tensor lpPooling(const Node &n) {
 Tensor lpNormalization(const Node &n) {
   Tensor norm = lpNorm(n[0], n.integer("P"), [&](Tensor x) { return sum(x, {n.integer("Axis")}); });
   return n[0] / maximum(norm, n.real("Epsilon"));
-}
-
-Tensor maxUnpooling(const Node &n) {
-  const Shape &shape = n.declared().getShape();
-  return reshape(
-      scatterAt(broadcastTo(n[0].like(0), {product(shape)}), cast(n[1], kInt64), n[0], 0), shape);
 }
 
 Tensor meanVariance(const Node &n) {
@@ -152,7 +139,7 @@ AdapterTable dmlNetwork() {
        [](const Node &n) {
          return backwardOf({n[0]}, n[1], [&](Variables v) { return maxPool(v[0], poolWindow(n)); });
        }},
-      {"MAX_UNPOOLING", maxUnpooling},
+      {"MAX_UNPOOLING", [](const Node &n) { return unpool(n[0], n[1], n.declared().getShape()); }},
       {"MEAN_VARIANCE_NORMALIZATION", meanVariance},
       {"MEAN_VARIANCE_NORMALIZATION1", meanVariance},
       {"RNN", [](const Node &n) { return rnn(recurrenceOf(n, 5)); }},

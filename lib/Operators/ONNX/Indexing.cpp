@@ -1,4 +1,5 @@
 #include "Tables.h"
+#include "opweave/Operators/Lookups.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
@@ -48,30 +49,104 @@ Tensor padAxes(const Node &n) {
   return pad(x, before, after, n.hasInput(2) ? n[2] : x.like(n.has("value") ? n.real("value") : 0));
 }
 
-/// `gatherNd` clamps, so each coordinate first passes through a lookup that fails out of range.
-Tensor gatherTuples(const Node &n) {
-  int64_t batchRank = n.has("batch_dims") ? n.integer("batch_dims") : 0;
+/// The library clamps or skips, so each coordinate first passes through a check.
+Tensor checkedTuples(const Node &n, int64_t batchRank) {
   Dim length = n[1].size(-1);
   if (!length.isConstant() || length == 0 || batchRank < 0)
     fail("it needs index tuples of a fixed, positive length, and batch_dims of at least 0");
   std::vector<Tensor> coordinates;
   coordinates.reserve(n[0].rank());
   for (int64_t i = 0; i < length.constant(); ++i)
-    coordinates.push_back(
-        gather(n[0].graph().iota(n[0].size(batchRank + i)), take(n[1], -1, i, 1), 0));
-  return gatherNd(n[0], concat(coordinates, -1), batchRank);
+    coordinates.push_back(checkedPositions(take(n[1], -1, i, 1), n[0].size(batchRank + i)));
+  return concat(coordinates, -1);
+}
+
+Tensor gatherTuples(const Node &n) {
+  int64_t batchRank = n.has("batch_dims") ? n.integer("batch_dims") : 0;
+  return gatherNd(n[0], checkedTuples(n, batchRank), batchRank);
+}
+
+Tensor checkedAlongAxis(const Node &n) {
+  return checkedPositions(n[1], n[0].size(n.integer("axis")));
+}
+
+Combiner combinerOf(const Node &n) {
+  return n.has("reduction") ? static_cast<Combiner>(n.choice(
+                                  "reduction", {"none", "add", "mul", "max", "min", "mean"}))
+                            : Combiner::Replace;
+}
+
+Tensor scatterAlongAxis(const Node &n) {
+  return scatterElements(n[0], checkedAlongAxis(n), n[2], n.integer("axis"), combinerOf(n));
+}
+
+Tensor oneHotAlong(const Node &n) {
+  Dim depth = n[1].element().isFloat() && product(n[1].shape()) == 1
+                  ? n.constant(1).values<int64_t>()[0]
+                  : onlySize(n, 1);
+  Tensor values = reshape(n[2], {2});
+  return oneHot(unsqueeze(cast(n[0], kInt64), {n.integer("axis")}), n.integer("axis"), depth,
+                take(values, 0, 0, 1), take(values, 0, 1, 1));
+}
+
+/// How far each element of the last two axes lies to the right of the diagonal.
+Tensor rightOfDiagonal(Tensor x) { return positionsAlong(x, -1) - positionsAlong(x, -2); }
+
+Tensor triangle(const Node &n) {
+  Tensor offset = rightOfDiagonal(n[0]), k = n.hasInput(1) ? reshape(n[1], {}) : offset.like(0);
+  return where(n.flag("upper") ? k <= offset : offset <= k, n[0], n[0].like(0));
+}
+
+Tensor eyeLike(const Node &n) {
+  if (n[0].rank() != 2)
+    fail("it takes a matrix");
+  return cast(equal(rightOfDiagonal(n[0]), n.graph().size(n.integer("k"))),
+              n.has("dtype") ? onnxType(n, "dtype") : n[0].element());
+}
+
+Tensor cropOrPad(const Node &n) {
+  Tensor x = n[0];
+  Axes axes = n.integers("axes", identityOrder(x.rank()));
+  Shape sizes = n.sizes(1);
+  if (sizes.size() != axes.size())
+    fail("it needs a size for each of {} axes", axes.size());
+  for (auto [axis, size] : llvm::zip(axes, sizes)) {
+    Dim kept = min(size, x.size(axis)), before = floorDiv(size - kept, 2);
+    x = take(x, axis, floorDiv(x.size(axis) - kept, 2), kept);
+    x = padAxis(x, axis, before, size - kept - before);
+  }
+  return x;
+}
+
+Tensor reverseSequences(const Node &n) {
+  int64_t batch = n[0].axis(n.integer("batch_axis")), time = n[0].axis(n.integer("time_axis"));
+  if (batch == time)
+    fail("batch_axis and time_axis must differ");
+  return reversePrefixes(n[0], alongAxis(conform(n[1], {n[0].size(batch)}), batch, n[0].rank()),
+                         time);
 }
 
 } // namespace
 
 AdapterTable onnxIndexing() {
   return {
+      {"CenterCropPad", cropOrPad},
       {"Concat", [](const Node &n) { return concat(n.inputs(), n.integer("axis")); }},
+      {"EyeLike", eyeLike},
       {"Gather", [](const Node &n) { return gather(n[0], n[1], n.integer("axis")); }},
+      {"GatherElements",
+       [](const Node &n) { return gatherElements(n[0], checkedAlongAxis(n), n.integer("axis")); }},
       {"GatherND", gatherTuples},
+      {"OneHot", oneHotAlong},
       {"Pad", padAxes},
+      {"ReverseSequence", reverseSequences},
+      {"Scatter", scatterAlongAxis},
+      {"ScatterElements", scatterAlongAxis},
+      {"ScatterND",
+       [](const Node &n) { return scatterNd(n[0], checkedTuples(n, 0), n[2], combinerOf(n)); }},
       {"Slice", sliceAxes},
       {"Split", splitAxis},
+      {"Trilu", triangle},
   };
 }
 

@@ -27,11 +27,24 @@ Tensor clip(const Node &n) {
   return n.hasInput(2) ? minimum(x, reshape(n[2], {})) : x;
 }
 
-Tensor castTo(const Node &n) {
-  if (std::optional<ElementType> type = findElementType(n.integer("to")))
-    return cast(n[0], *type);
-  fail("ONNX's element type {} is not supported; bool, integers, float16, float32 and float64 are",
-       n.integer("to"));
+Adapter unary(Tensor (*meaning)(Tensor)) {
+  return [=](const Node &n) { return meaning(n[0]); };
+}
+
+Tensor reinterpretBits(const Node &n) {
+  ElementType type = onnxType(n, "to");
+  if (type.bytes != n[0].element().bytes)
+    fail("{} and {} differ in width", n[0].element().name, type.name);
+  Tensor x = n[0].element() == kBool ? cast(n[0], kUInt8) : n[0];
+  return type == kBool ? cast(x, kBool) : bitcast(x, type);
+}
+
+Tensor shift(const Node &n) {
+  Tensor x = n[0], count = n[1];
+  if (n.choice("direction", {"LEFT", "RIGHT"}) == 0)
+    return x << count;
+  // The complement of a negative number has no sign bit to extend.
+  return x.element().isSigned() ? where(x < 0, ~(~x >> count), x >> count) : x >> count;
 }
 
 Results dropout(const Node &n) {
@@ -44,11 +57,22 @@ Results dropout(const Node &n) {
 
 } // namespace
 
+ElementType onnxType(const Node &n, llvm::StringRef attribute) {
+  if (std::optional<ElementType> type = findElementType(n.integer(attribute)))
+    return *type;
+  fail("ONNX's element type {} is not supported; bool, integers, float16, float32 and float64 are",
+       n.integer(attribute));
+}
+
 AdapterTable onnxPointwise() {
   return {
       {"Abs", direct(Function::Abs)},
       {"Add", direct(Function::Add)},
       {"And", direct(Function::And)},
+      {"Atan", direct(Function::Atan)},
+      {"BitwiseAnd", direct(Function::And)},
+      {"BitwiseOr", direct(Function::Or)},
+      {"BitwiseXor", direct(Function::Xor)},
       {"Ceil", direct(Function::Ceil)},
       {"Cos", direct(Function::Cos)},
       {"Div", direct(Function::Div)},
@@ -70,7 +94,21 @@ AdapterTable onnxPointwise() {
       {"Where", direct(Function::Select)},
       {"Xor", direct(Function::Xor)},
 
-      {"Cast", castTo},
+      {"Acos", unary(acos)},
+      {"Acosh", unary(acosh)},
+      {"Asin", unary(asin)},
+      {"Asinh", unary(asinh)},
+      {"Atanh", unary(atanh)},
+      {"Cosh", unary(cosh)},
+      {"Expm1", unary(expm1)},
+      {"Log1p", unary(log1p)},
+      {"Sinh", unary(sinh)},
+      {"Tan", unary(tan)},
+
+      {"BitCast", reinterpretBits},
+      {"BitShift", shift},
+      {"BitwiseNot", [](const Node &n) { return ~n[0]; }},
+      {"Cast", [](const Node &n) { return cast(n[0], onnxType(n, "to")); }},
       {"CastLike", [](const Node &n) { return cast(n[0], n[1].element()); }},
       {"Clip", clip},
       {"Dropout", dropout},
@@ -94,24 +132,6 @@ AdapterTable onnxPointwise() {
       {"Reciprocal", [](const Node &n) { return 1 / n[0]; }},
       {"Sign", [](const Node &n) { return sign(n[0]); }},
       {"Sum", [](const Node &n) { return fold(Function::Add, n); }},
-
-      {"Elu", [](const Node &n) { return elu(n[0], n.scalar("alpha")); }},
-      {"Gelu",
-       [](const Node &n) {
-         return n.choice("approximate", {"none", "tanh"}) == 0 ? gelu(n[0]) : geluTanh(n[0]);
-       }},
-      {"HardSigmoid",
-       [](const Node &n) { return hardSigmoid(n[0], n.scalar("alpha"), n.scalar("beta")); }},
-      {"HardSwish",
-       [](const Node &n) { return n[0] * hardSigmoid(n[0], n[0].like(1.0 / 6), n[0].like(0.5)); }},
-      {"LeakyRelu", [](const Node &n) { return leakyRelu(n[0], n.scalar("alpha")); }},
-      {"Mish", [](const Node &n) { return n[0] * tanh(softplus(n[0])); }},
-      {"PRelu", [](const Node &n) { return leakyRelu(n[0], n[1]); }},
-      {"Relu", [](const Node &n) { return relu(n[0]); }},
-      {"Selu", [](const Node &n) { return n.real("gamma") * elu(n[0], n.scalar("alpha")); }},
-      {"Sigmoid", [](const Node &n) { return sigmoid(n[0]); }},
-      {"Softplus", [](const Node &n) { return softplus(n[0]); }},
-      {"Softsign", [](const Node &n) { return softsign(n[0]); }},
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include "opweave/Operators/Adapters.h"
 #include "opweave/Operators/Library.h"
+#include "opweave/Support/Error.h"
 
 namespace opweave::ops {
 
@@ -10,6 +11,38 @@ AdapterTable onnxNetwork();
 AdapterTable onnxReductions();
 AdapterTable onnxShapes();
 AdapterTable onnxIndexing();
+AdapterTable onnxActivations();
+AdapterTable onnxResize();
+AdapterTable onnxSampling();
+AdapterTable onnxRecurrent();
+AdapterTable onnxQuantized();
+AdapterTable onnxTransformer();
+AdapterTable onnxSignal();
+AdapterTable onnxContrib();
+
+/// Windows of `sizes` over `x`, with the node's strides, dilations and padding.
+Window onnxWindow(const Node &n, Tensor x, std::vector<int64_t> sizes);
+/// The same for a convolution of the first input.
+Window onnxFilterWindow(const Node &n, Tensor weights);
+/// Adds the input at `position`, if there is one.
+Tensor plusChannelBias(Tensor x, const Node &n, size_t position);
+/// Takes the parameters that it needs from the front of the lists.
+Activation onnxActivation(const std::string &name, llvm::ArrayRef<double> &alphas,
+                          llvm::ArrayRef<double> &betas);
+/// The element type that an attribute names.
+ElementType onnxType(const Node &n, llvm::StringRef attribute);
+
+/// The one element of an input that follows from constants and sizes.
+inline Dim onlySize(const Node &n, size_t position) {
+  if (product(n[position].shape()) != 1)
+    fail("input '{}' must have one element", n.op.definition->operands[position].name);
+  return n.sizes(position)[0];
+}
+
+inline int64_t onlyInteger(const Node &n, size_t position) {
+  onlySize(n, position);
+  return n.integers(position)[0];
+}
 
 /// A list that is an attribute in old opsets and an input in newer ones. Empty if it is neither.
 inline std::vector<int64_t> attributeOrInput(const Node &n, llvm::StringRef name, size_t position) {

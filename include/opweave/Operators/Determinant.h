@@ -1,0 +1,10 @@
+#pragma once
+
+#include "opweave/Operators/Library.h"
+
+namespace opweave::ops {
+
+/// Of each matrix in the last two axes. The elimination is unrolled, so their size must be fixed.
+Tensor determinant(Tensor x);
+
+} // namespace opweave::ops

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "opweave/Operators/Library.h"
+
+namespace opweave::ops {
+
+struct Complex {
+  Tensor real, imaginary;
+};
+
+/// The discrete Fourier transform along the last axis, whose length must be constant. It takes
+/// n log n steps for any length. The inverse divides by the length.
+Complex fourier(Complex x, bool isInverse);
+
+} // namespace opweave::ops

@@ -1,0 +1,125 @@
+#include "opweave/Operators/Attention.h"
+
+#include "opweave/Operators/Resampling.h"
+#include "opweave/Support/Error.h"
+
+namespace opweave::ops {
+namespace {
+
+/// How many of `heads` share each head of `x`.
+Dim sharing(const Dim &heads, Tensor x) {
+  Dim count = floorDiv(heads, x.size(1));
+  x.graph().requireZero(count * x.size(1) - heads, fmt::format("{} heads do not divide {} heads",
+                                                               x.size(1).str(), heads.str()));
+  return count;
+}
+
+} // namespace
+
+Tensor splitHeads(Tensor x, int64_t heads) {
+  if (x.rank() != 3 || heads < 1)
+    fail("it needs a rank of 3 and a positive number of heads, not {} and {}", x.rank(), heads);
+  return transpose(reshape(x, {x.size(0), x.size(1), heads, floorDiv(x.size(2), heads)}),
+                   {0, 2, 1, 3});
+}
+
+Tensor joinHeads(Tensor x) {
+  return reshape(transpose(x, {0, 2, 1, 3}), {x.size(0), x.size(2), x.size(1) * x.size(3)});
+}
+
+// It is a matmul, a softmax and a matmul, which fusion turns into one kernel. The heads that share
+// their keys get an axis of their own, so that no key is copied.
+Attended attention(Tensor queries, Tensor keys, Tensor values, const AttentionOptions &options) {
+  if (queries.rank() != 4 || keys.rank() != 4 || values.rank() != 4)
+    fail("the queries, keys and values must be of one rank, 3 or 4");
+  Dim batch = queries.size(0), heads = queries.size(1), rows = queries.size(2);
+  Dim groups = keys.size(1), members = sharing(heads, keys), columns = keys.size(2);
+  auto grouped = [&](Tensor x) {
+    bool isShared = x.size(1) == 1;
+    return reshape(
+        x, {x.size(0), isShared ? 1 : groups, isShared ? 1 : members, x.size(2), x.size(3)});
+  };
+  auto shared = [&](Tensor x) {
+    return unsqueeze(conform(x, {batch, groups, columns, x.size(3)}), {2});
+  };
+  auto ungrouped = [&](Tensor x) { return reshape(x, {batch, heads, rows, x.size(4)}); };
+
+  Tensor scale =
+      options.scale ? queries.like(*options.scale) : 1 / sqrt(queries.likeSize(queries.size(3)));
+  Tensor scaled = matmul(grouped(queries), transposeMatrices(shared(keys))) * scale;
+  Tensor capped = options.cap > 0 ? tanh(scaled * (1 / options.cap)) * options.cap : scaled;
+  Tensor biased = capped;
+  Optional isBlind;
+  if (options.bias) {
+    Shape shape = broadcastShapes(options.bias->shape(), {1, 1, 1, 1});
+    if (shape.size() != 4)
+      fail("the mask {} has more than 4 axes", str(shape));
+    shape[1] = shape[1] == 1 ? 1 : heads;
+    Tensor bias = grouped(broadcastTo(*options.bias, shape));
+    biased = capped + broadcastTo(bias, capped.shape());
+    if (options.zeroesBlindRows)
+      isBlind = isInfinite(reduce(weave::Function::Max, bias, {-1}), false, true);
+  }
+  auto guarded = [&](Tensor x) {
+    return isBlind ? where(broadcastTo(*isBlind, x.shape()), x.like(0), x) : x;
+  };
+  Tensor weights = softmax(biased, {-1});
+  Tensor mixed = guarded(matmul(cast(weights, values.element()), shared(values)));
+  return {cast(ungrouped(mixed), queries.element()),
+          {ungrouped(scaled), ungrouped(capped), ungrouped(biased), ungrouped(guarded(weights))}};
+}
+
+Tensor rotatePairs(Tensor x, Tensor cosines, Tensor sines, bool isInterleaved) {
+  Dim pairs = cosines.size(-1), rest = x.size(-1) - pairs * 2;
+  x.graph().require(rest, fmt::format("{} angles are too many for a head of {} elements",
+                                      pairs.str(), x.size(-1).str()));
+  int64_t step = isInterleaved ? 2 : 1, axis = isInterleaved ? -1 : -2;
+  Tensor a = take(x, -1, 0, pairs, step), b = take(x, -1, isInterleaved ? 1 : pairs, pairs, step);
+  cosines = broadcastTo(cosines, a.shape());
+  sines = broadcastTo(sines, a.shape());
+  Shape shape = x.shape();
+  shape.back() = pairs * 2;
+  Tensor turned = concat(std::array{unsqueeze(a * cosines - b * sines, {axis}),
+                                    unsqueeze(a * sines + b * cosines, {axis})},
+                         axis);
+  return concat(std::array{reshape(turned, shape), take(x, -1, pairs * 2, rest)}, -1);
+}
+
+std::array<Tensor, 3> linearAttention(const LinearAttention &layer) {
+  constexpr int64_t kMaxTokens = 1024;
+  Tensor values = layer.values, queries = layer.queries;
+  Dim batch = values.size(0), heads = values.size(1), tokens = values.size(2);
+  if (!tokens.isConstant() || tokens.constant() > kMaxTokens)
+    fail("it needs a fixed number of tokens, at most {}; fix it with --shape", kMaxTokens);
+  auto perHead = [&](Tensor x) {
+    x = repeat(x, 1, sharing(heads, x));
+    return conform(x, {batch, heads, tokens, x.size(3)});
+  };
+  Tensor keys = perHead(layer.keys);
+  if (!isNonNegative(queries.size(1) - heads))
+    queries = perHead(queries);
+  Dim members = sharing(queries.size(1), values), size = keys.size(3), width = values.size(3);
+  queries = conform(queries, {batch, heads * members, tokens, size});
+  Tensor state = conform(layer.state, {batch, heads, size, width});
+
+  // The empty first parts give the shapes where there are no tokens.
+  std::vector outputs{broadcastTo(state.like(0), {batch, heads * members, 0, width})};
+  std::vector states{broadcastTo(state.like(0), {batch, 0, heads, size, width})};
+  for (int64_t token = 0; token < tokens.constant(); ++token) {
+    // A lookup rather than a slice, so that all tokens run the same kernels.
+    auto now = [&](Tensor x) { return unsqueeze(gatherAt(x, x.graph().size(token), 2), {2}); };
+    if (layer.decay)
+      state =
+          state * broadcastTo(exp(transposeMatrices(now(perHead(*layer.decay)))), state.shape());
+    Tensor update = now(values);
+    if (layer.rate)
+      update = (update - matmul(now(keys), state)) * now(perHead(*layer.rate));
+    state = state + transposeMatrices(now(keys)) * update;
+    Tensor read = matmul(reshape(now(queries), {batch, heads, members, size}), state);
+    outputs.push_back(reshape(read, {batch, heads * members, 1, width}));
+    states.push_back(unsqueeze(state, {1}));
+  }
+  return {concat(outputs, 2), state, concat(states, 1)};
+}
+
+} // namespace opweave::ops

@@ -1,0 +1,137 @@
+#include "Tables.h"
+#include "opweave/Operators/Digits.h"
+#include "opweave/Operators/Resampling.h"
+#include "opweave/Support/Error.h"
+
+#include <bit>
+
+namespace opweave::ops {
+namespace {
+
+/// A scale or a zero point, for the whole of `x` or for each position along `axis`.
+Optional perAxis(const Node &n, size_t position, Tensor x, int64_t axis) {
+  if (!n.hasInput(position))
+    return std::nullopt;
+  if (product(n[position].shape()) == 1)
+    return reshape(n[position], {});
+  // A batch of matrices may have its own for each matrix.
+  Tensor laid = n[position].rank() == 1 ? alongAxis(n[position], axis, x.rank()) : n[position];
+  return conform(broadcastTo(laid, x.shape()), x.shape());
+}
+
+/// The same for the first input, where the node's attributes choose the axis and blocks along it.
+Optional parameter(const Node &n, size_t position) {
+  int64_t axis = n.has("axis") ? n.integer("axis") : 1;
+  if (!n.hasInput(position) || !n.flag("block_size"))
+    return perAxis(n, position, n[0], axis);
+  int64_t block = n.integer("block_size");
+  if (block < 0)
+    fail("block_size must not be negative");
+  Shape blocks = n[0].shape();
+  blocks[n[0].axis(axis)] = ceilDiv(n[0].size(axis), block);
+  return take(repeat(conform(n[position], blocks), axis, block), axis, 0, n[0].size(axis));
+}
+
+Tensor quantizeLinear(const Node &n) {
+  ElementType type = n.hasInput(2)            ? n[2].element()
+                     : n.flag("output_dtype") ? onnxType(n, "output_dtype")
+                                              : kUInt8;
+  return quantize(n[0], cast(*parameter(n, 1), kFloat32), parameter(n, 2), type);
+}
+
+Tensor dequantizeLinear(const Node &n) {
+  return cast(dequantize(n[0], cast(*parameter(n, 1), kFloat32), parameter(n, 2)),
+              n.flag("output_dtype") ? onnxType(n, "output_dtype") : n[1].element());
+}
+
+Results dynamicQuantize(const Node &n) {
+  auto [scale, zeroPoint] = chooseQuantization(n[0], kUInt8);
+  return std::vector{quantize(n[0], scale, zeroPoint, kUInt8), reshape(scale, {}),
+                     reshape(zeroPoint, {})};
+}
+
+Tensor multiplyIntegers(const Node &n, size_t aZero, size_t bAt, size_t bZero) {
+  Tensor a = n[0].rank() == 1 ? unsqueeze(n[0], {0}) : n[0];
+  Tensor b = n[bAt].rank() == 1 ? unsqueeze(n[bAt], {1}) : n[bAt];
+  Tensor sums = integerMatmul(a, perAxis(n, aZero, a, -2), b, perAxis(n, bZero, b, -1));
+  sums = n[0].rank() == 1 ? squeeze(sums, {-2}) : sums;
+  return n[bAt].rank() == 1 ? squeeze(sums, {-1}) : sums;
+}
+
+Tensor convolveIntegers(const Node &n, size_t xZero, size_t weights, size_t weightsZero) {
+  return integerConv(n[0], perAxis(n, xZero, n[0], 1), n[weights],
+                     perAxis(n, weightsZero, n[weights], 0), n.integer("group"),
+                     onnxFilterWindow(n, n[weights]));
+}
+
+/// The three scales become one factor first, which decides how values near a tie round.
+Tensor requantize(const Node &n, Tensor sums, int64_t firstAxis, int64_t secondAxis) {
+  Tensor factor = *perAxis(n, 1, sums, firstAxis) * *perAxis(n, 4, sums, secondAxis) /
+                  *perAxis(n, 6, sums, firstAxis);
+  return quantize(dequantize(sums, factor, std::nullopt), factor.like(1),
+                  perAxis(n, 7, sums, firstAxis), n[7].element());
+}
+
+/// `count` codes below `radix` form a number, which takes `bits` bits of a stream of words.
+struct Packing {
+  int64_t axis, radix, count, bits;
+};
+
+Packing packingOf(const Node &n) {
+  bool hasBits = n.has("bits");
+  if (hasBits == n.has("radix") || hasBits == n.has("group_size"))
+    fail("it takes either bits, or radix and group_size");
+  int64_t radix =
+      hasBits ? int64_t{1} << std::clamp<int64_t>(n.integer("bits"), 0, 9) : n.integer("radix");
+  int64_t count = hasBits ? 1 : n.integer("group_size"), limit = 1;
+  if (radix < 2 || radix > 256 || count < 1)
+    fail("bits must be from 1 to 8, radix from 2 to 256, and group_size positive");
+  for (int64_t i = 0; i < count; ++i)
+    if (__builtin_mul_overflow(limit, radix, &limit))
+      fail("a group of {} codes below {} does not fit 63 bits", count, radix);
+  return {n.integer("axis"), radix, count,
+          static_cast<int64_t>(std::bit_width<uint64_t>(limit - 1))};
+}
+
+Tensor packCodes(const Node &n) {
+  auto [axis, radix, count, bits] = packingOf(n);
+  ElementType word = onnxType(n, "output_type");
+  if (word != kUInt8 && word != kUInt32)
+    fail("output_type must be uint8 or uint32");
+  Tensor stream = splitDigits(joinDigits(n[0], axis, radix, count), axis, 2, bits);
+  return cast(joinDigits(stream, axis, 2, 8 * word.bytes), word);
+}
+
+Tensor unpackCodes(const Node &n) {
+  auto [axis, radix, count, bits] = packingOf(n);
+  int64_t width = 8 * n[0].element().bytes;
+  Dim codes = onlySize(n, 1), length = ceilDiv(codes, count) * bits;
+  n.graph().requireZero(
+      n[0].size(axis) - ceilDiv(length, width),
+      fmt::format("{} codes do not take {} words", codes.str(), n[0].size(axis).str()));
+  Tensor stream = take(splitDigits(n[0], axis, 2, width), axis, 0, length);
+  Tensor all = splitDigits(joinDigits(stream, axis, 2, bits), axis, radix, count);
+  return cast(take(all, axis, 0, codes), kUInt8);
+}
+
+} // namespace
+
+AdapterTable onnxQuantized() {
+  return {
+      {"ConvInteger", [](const Node &n) { return convolveIntegers(n, 2, 1, 3); }},
+      {"DequantizeLinear", dequantizeLinear},
+      {"DynamicQuantizeLinear", dynamicQuantize},
+      {"MatMulInteger", [](const Node &n) { return multiplyIntegers(n, 2, 1, 3); }},
+      {"Pack", packCodes},
+      {"QLinearConv",
+       [](const Node &n) {
+         return requantize(n, plusChannelBias(convolveIntegers(n, 2, 3, 5), n, 8), 1, 1);
+       }},
+      {"QLinearMatMul",
+       [](const Node &n) { return requantize(n, multiplyIntegers(n, 2, 3, 5), -2, -1); }},
+      {"QuantizeLinear", quantizeLinear},
+      {"Unpack", unpackCodes},
+  };
+}
+
+} // namespace opweave::ops

@@ -1,0 +1,169 @@
+#include "OnnxFunctions.h"
+
+#include "opweave/Support/Error.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
+
+#include <map>
+
+namespace opweave {
+namespace {
+
+namespace proto = ::onnx;
+
+constexpr int kMaxDepth = 64, kMaxNodes = 1 << 20;
+/// Fields that are newer than the schema that this is built with.
+constexpr int kOverloadOfNode = 8, kDefaultsOfFunction = 11, kOverloadOfFunction = 13;
+
+/// The serialized values of a field of strings or messages, whether the schema has it or not.
+std::vector<std::string> fieldOf(const google::protobuf::Message &message, int number) {
+  google::protobuf::UnknownFieldSet all;
+  bool isKnown = message.GetDescriptor()->FindFieldByNumber(number) != nullptr;
+  if (isKnown)
+    all.ParseFromString(message.SerializeAsString());
+  const auto &fields = isKnown ? all : message.GetReflection()->GetUnknownFields(message);
+  std::vector<std::string> values;
+  for (int i = 0; i < fields.field_count(); ++i)
+    if (const auto &field = fields.field(i);
+        field.number() == number &&
+        field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED)
+      values.emplace_back(field.length_delimited());
+  return values;
+}
+
+std::string plainDomain(const std::string &domain) { return domain == "ai.onnx" ? "" : domain; }
+
+using Identity = std::array<std::string, 3>;
+
+Identity identify(const std::string &domain, const std::string &name,
+                  const std::vector<std::string> &overload) {
+  return {plainDomain(domain), name, overload.empty() ? "" : overload.back()};
+}
+
+class Inliner {
+public:
+  explicit Inliner(proto::ModelProto &model) : model(model), graph(*model.mutable_graph()) {
+    for (const proto::FunctionProto &function : model.functions())
+      functions[identify(function.domain(), function.name(),
+                         fieldOf(function, kOverloadOfFunction))] = &function;
+    for (const proto::ValueInfoProto &input : graph.input())
+      names.insert(input.name());
+    for (const proto::TensorProto &initializer : graph.initializer())
+      names.insert(initializer.name());
+    for (const proto::NodeProto &node : graph.node())
+      names.insert_range(node.output());
+  }
+
+  void run() {
+    google::protobuf::RepeatedPtrField<proto::NodeProto> nodes;
+    nodes.Swap(graph.mutable_node());
+    for (proto::NodeProto &node : nodes)
+      add(std::move(node), 0);
+  }
+
+private:
+  void add(proto::NodeProto node, int depth) {
+    auto found =
+        functions.find(identify(node.domain(), node.op_type(), fieldOf(node, kOverloadOfNode)));
+    if (++visited > kMaxNodes)
+      fail("its functions expand to more than {} nodes", kMaxNodes);
+    if (found == functions.end())
+      *graph.add_node() = std::move(node);
+    else if (depth == kMaxDepth)
+      fail("functions are nested more than {} deep; does '{}' call itself?", kMaxDepth,
+           node.op_type());
+    else
+      expand(node, *found->second, depth);
+  }
+
+  /// ONNX demands that an operator means the same in the model's opset as in a function's.
+  void importOpset(const proto::OperatorSetIdProto &opset) {
+    if (llvm::none_of(model.opset_import(), [&](const proto::OperatorSetIdProto &known) {
+          return plainDomain(known.domain()) == plainDomain(opset.domain());
+        }))
+      *model.add_opset_import() = opset;
+  }
+
+  std::string freshName(const std::string &wanted) {
+    std::string name = wanted;
+    while (!names.insert(name).second)
+      name = fmt::format("{}_{}", wanted, ++renamed);
+    return name;
+  }
+
+  static std::map<std::string, proto::AttributeProto>
+  argumentsOf(const proto::NodeProto &call, const proto::FunctionProto &function) {
+    std::map<std::string, proto::AttributeProto> arguments;
+    for (const std::string &bytes : fieldOf(function, kDefaultsOfFunction)) {
+      proto::AttributeProto attribute;
+      if (!attribute.ParseFromString(bytes))
+        fail("a default of the function '{}' is damaged", function.name());
+      arguments[attribute.name()] = attribute;
+    }
+    for (const proto::AttributeProto &attribute : call.attribute())
+      arguments[attribute.name()] = attribute;
+    return arguments;
+  }
+
+  void expand(const proto::NodeProto &call, const proto::FunctionProto &function, int depth) {
+    if (call.input_size() > function.input_size() || call.output_size() > function.output_size())
+      fail("node '{}' has more inputs or outputs than the function '{}'", call.name(),
+           function.name());
+    for (const proto::OperatorSetIdProto &opset : function.opset_import())
+      importOpset(opset);
+    std::string prefix = (call.name().empty() ? function.name() : call.name()) + "/";
+
+    llvm::StringMap<std::string> outer{{"", ""}};
+    for (int i = 0; i < function.input_size(); ++i)
+      outer[function.input(i)] = i < call.input_size() ? call.input(i) : "";
+    for (auto [formal, actual] : llvm::zip(function.output(), call.output()))
+      if (!actual.empty() && !outer.try_emplace(formal, actual).second) {
+        // The function returns an input, or one value twice.
+        proto::NodeProto &copy = *graph.add_node();
+        copy.set_op_type("Identity");
+        copy.add_input(outer[formal]);
+        copy.add_output(actual);
+      }
+    auto rename = [&](std::string &name) {
+      if (!outer.contains(name))
+        outer[name] = freshName(prefix + name);
+      name = outer[name];
+    };
+
+    std::map<std::string, proto::AttributeProto> arguments = argumentsOf(call, function);
+    for (const proto::NodeProto &inner : function.node()) {
+      proto::NodeProto node = inner;
+      node.set_name(prefix + (inner.name().empty() ? inner.op_type() : inner.name()));
+      llvm::for_each(*node.mutable_input(), rename);
+      llvm::for_each(*node.mutable_output(), rename);
+      node.clear_attribute();
+      for (const proto::AttributeProto &attribute : inner.attribute()) {
+        if (attribute.ref_attr_name().empty()) {
+          *node.add_attribute() = attribute;
+        } else if (auto given = arguments.find(attribute.ref_attr_name());
+                   given != arguments.end()) {
+          proto::AttributeProto &passed = *node.add_attribute() = given->second;
+          passed.set_name(attribute.name());
+        }
+      }
+      add(std::move(node), depth + 1);
+    }
+  }
+
+  proto::ModelProto &model;
+  proto::GraphProto &graph;
+  std::map<Identity, const proto::FunctionProto *> functions;
+  llvm::StringSet<> names;
+  int visited = 0, renamed = 0;
+};
+
+} // namespace
+
+void inlineOnnxFunctions(::onnx::ModelProto &model) {
+  if (model.functions_size() > 0)
+    Inliner(model).run();
+}
+
+} // namespace opweave
