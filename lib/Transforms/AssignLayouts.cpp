@@ -41,6 +41,18 @@ std::optional<Layout> layoutThatSpares(FusionOp fusion) {
   return Layout(transpose.getPermutation());
 }
 
+/// Whether `fusion` puts a tensor in memory so that lookups find whole rows. Only data can tell how
+/// often they come, so no price would be right.
+bool preparesLookups(FusionOp fusion) {
+  return fusion.getRoot().getDefiningOp<ReorderOp>() &&
+         llvm::any_of(fusion.getResult(0).getUses(), [](mlir::OpOperand &use) {
+           auto reader = llvm::dyn_cast<FusionOp>(use.getOwner());
+           return reader &&
+                  llvm::any_of(reader.getBody()->getArgument(use.getOperandNumber()).getUsers(),
+                               llvm::IsaPred<GatherOp>);
+         });
+}
+
 class Assigner {
 public:
   Assigner(mlir::func::FuncOp graph, const TargetPolicy &policy, std::optional<Layout> forced)
@@ -73,7 +85,7 @@ private:
     } else {
       llvm::append_range(loops, loopsOf(fusion));
     }
-    if (mlir::Operation *root = fusion.getRoot().getDefiningOp(); root->hasTrait<Sequential>())
+    if (isSequential(fusion) || preparesLookups(fusion))
       choices.pin(fusion.getResult(0), {});
     if (Attention::endingIn(fusion.getContraction()))
       return;
@@ -98,7 +110,7 @@ private:
   void describeImage(mlir::Value image) {
     TensorType type = typeOf(image);
     auto producer = image.getDefiningOp<FusionOp>();
-    if (!producer || producer.getRoot().getDefiningOp()->hasTrait<Sequential>())
+    if (!producer || isSequential(producer))
       return;
     int64_t lanes = policy.lanesOf(type.getElement());
     if (forced && forced->fitsRank(type.getRank()))

@@ -18,7 +18,8 @@ inline constexpr const char *kDescriptorSymbol = "opweave_artifact";
 #define OPWEAVE_X86_FEATURES(FEATURE)                                                              \
   FEATURE("sse3") FEATURE("ssse3") FEATURE("sse4.1") FEATURE("sse4.2") FEATURE("avx")              \
   FEATURE("avx2") FEATURE("f16c") FEATURE("fma") FEATURE("bmi") FEATURE("bmi2")                    \
-  FEATURE("avx512f") FEATURE("avx512vl") FEATURE("avx512bw") FEATURE("avx512dq")
+  FEATURE("avx512f") FEATURE("avx512vl") FEATURE("avx512bw") FEATURE("avx512dq")                   \
+  FEATURE("avx512vnni")
 // clang-format on
 
 template <typename T>
