@@ -15,6 +15,7 @@ REWRITES = [
     "merge-siblings",
     "place-padding",
     "fuse-attention",
+    "split-reductions",
     "split-concats",
     "fuse-ops",
     "fuse-outputs",
