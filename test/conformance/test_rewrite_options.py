@@ -48,7 +48,8 @@ def network():
     tokens = graph.op("Tanh", graph.op("Transpose", y, perm=[0, 2, 1]))
     queries, keys, values = (graph.op("MatMul", tokens, weights(CHANNELS, 8)) for _ in range(3))
     scores = graph.op("MatMul", queries, graph.op("Transpose", keys, perm=[0, 2, 1]))
-    return graph.returning(graph.op("MatMul", graph.op("Softmax", scores), values))
+    mixed = graph.op("MatMul", graph.op("Softmax", scores), values)
+    return graph.returning(mixed, graph.op("ReduceMax", feed(300_000)))
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def _measure(name: str, folder: Path) -> dict[str, str]:
         *((path, inputs, ["--force-layout", layout]) for layout in FORCED_LAYOUTS),
     ]
     with contextlib.ExitStack() as stack:
-        calls = []
+        calls: list[Callable[[], object]] = []
         for source, tensors, options in variants:
             artifact = folder / f"{name}{len(calls)}.so"
             subprocess.run([OPWEAVE, "compile", source, "-o", artifact, *options], check=True)
