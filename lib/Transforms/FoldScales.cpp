@@ -2,6 +2,7 @@
 //   (conv(x, w) + b - mean) * s + t  ->  conv(x, w * s) + ((b - mean) * s + t)
 // The new weights and bias are ordinary ops on constants, which fold-constants then evaluates.
 #include "Utilities.h"
+#include "opweave/Dialect/KernelForms.h"
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Operators/Library.h"
 
@@ -49,7 +50,7 @@ std::optional<Step> nextStep(mlir::Value value, int64_t axis) {
 void foldInto(mlir::Operation *contraction) {
   mlir::Value result = contraction->getResult(0), last = result;
   bool isConv = llvm::isa<ConvOp>(contraction);
-  int64_t rank = typeOf(result).getRank(), axis = isConv ? 1 : rank - 1;
+  int64_t rank = typeOf(result).getRank(), axis = channelAxisOf(contraction);
   if (!typeOf(result).getElement().isFloat() ||
       !contraction->getOperand(1).getDefiningOp<ConstantOp>())
     return;

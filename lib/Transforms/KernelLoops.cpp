@@ -7,10 +7,6 @@ namespace {
 
 using namespace weave;
 
-size_t channelAxisOf(mlir::Operation *contraction) {
-  return llvm::isa<ConvOp>(contraction) ? 1 : shapeOf(contraction->getResult(0)).size() - 1;
-}
-
 class LoopFinder {
 public:
   explicit LoopFinder(FusionOp fusion) : fusion(fusion) {}
@@ -65,7 +61,7 @@ private:
 
   void addInput(mlir::Operation *contraction) {
     auto conv = llvm::dyn_cast<ConvOp>(contraction);
-    bool isStaged = hasStagedInput(contraction), hasLanes = conv && conv.isDepthwise();
+    bool isStaged = hasStagedInput(contraction), hasLanes = isDepthwise(contraction);
     KernelLoop &loop = addAlong(contraction->getOperand(0), channelAxisOf(contraction),
                                 isStaged || hasLanes ? Walk::Kind::Lanes : Walk::Kind::Depth);
     loop.contraction = contraction;

@@ -90,7 +90,7 @@ void fuseShuffles(mlir::func::FuncOp graph) {
         !argument.hasOneUse() || !isConstant(std::span(shapeOf(argument)).subspan(1, 1)))
       return false;
     Index index = VariableSource().next(shapeOf(argument));
-    const Dim &channel = index[llvm::isa<ConvOp>(producer.getContraction()) ? 1 : index.size() - 1];
+    const Dim &channel = index[channelAxisOf(producer.getContraction())];
     std::vector<Store> stores = storesOfPieces(reader.getRoot(), shapeOf(argument), index);
     if (stores.size() != 2 || (stores[0].value != argument && stores[1].value != argument))
       return false;

@@ -2,6 +2,7 @@
 //   f(x * w1 + b1), f(x * w2 + b2)  ->  slices of f(x * concat(w1, w2) + concat(b1, b2))
 // Their epilogues must be alike, and their readers must be able to read a slice where it lies.
 #include "Utilities.h"
+#include "opweave/Dialect/KernelForms.h"
 #include "opweave/Operators/Library.h"
 
 namespace opweave {
@@ -49,7 +50,7 @@ std::optional<Sibling> asSibling(mlir::Operation *op) {
   if (isConv ? weights[0] != 1 : weights.size() != 2)
     return std::nullopt;
   mlir::Value value = op->getResult(0);
-  Sibling sibling{op, isConv ? 1 : typeOf(value).getRank() - 1};
+  Sibling sibling{op, channelAxisOf(op)};
   sibling.bias = takeStep(sibling, value, Function::Add);
   sibling.scale = takeStep(sibling, value, Function::Mul);
 

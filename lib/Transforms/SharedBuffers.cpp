@@ -92,11 +92,11 @@ bool SharedBuffers::joinInPlace(FusionOp fusion) {
   size_t axis = concat.getAxis();
   TensorType whole = fusion.getType();
   bool arePlaced = places.contains(first);
-  if (arePlaced && !places.contains(result))
-    whole = whole.withLayout(typeOf(first).getLayout());
-  Place base = placeOf(arePlaced ? first : result);
   if (arePlaced && places.contains(result))
     return false;
+  if (arePlaced)
+    whole = whole.withLayout(typeOf(first).getLayout());
+  Place base = placeOf(arePlaced ? first : result);
 
   std::vector<Layout> layouts{whole.getLayout()};
   if (whole.getLayout().blocks().empty() && whole.getShape()[axis].isConstant())

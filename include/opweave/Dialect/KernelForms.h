@@ -17,6 +17,8 @@ inline bool startsAligned(mlir::Value value, int64_t bytes) {
 /// Whether the root of `fusion` works through an axis in order.
 bool isSequential(FusionOp fusion);
 bool isDepthwise(mlir::Operation *contraction);
+/// Of its input and of its result: the axis that it sums over, and that of its columns.
+int64_t channelAxisOf(mlir::Operation *contraction);
 /// Whether each pixel of the result reads just the same pixel of the input.
 bool isPointwise(ConvOp conv);
 

@@ -12,7 +12,7 @@ std::optional<Lines> Lines::of(mlir::Operation *contraction) {
   auto conv = llvm::dyn_cast<ConvOp>(contraction);
   Lines lines;
   lines.outer = shapeOf(contraction->getOperand(0));
-  lines.channelAxis = conv ? 1 : lines.outer.size() - 1;
+  lines.channelAxis = channelAxisOf(contraction);
   if (!lines.outer[lines.channelAxis].isConstant())
     return std::nullopt;
   lines.outer.erase(lines.outer.begin() + static_cast<int64_t>(lines.channelAxis));

@@ -25,6 +25,10 @@ bool isDepthwise(mlir::Operation *contraction) {
   return conv && conv.isDepthwise();
 }
 
+int64_t channelAxisOf(mlir::Operation *contraction) {
+  return llvm::isa<ConvOp>(contraction) ? 1 : typeOf(contraction->getResult(0)).getRank() - 1;
+}
+
 bool isPointwise(ConvOp conv) {
   return product(std::span(shapeOf(conv.getWeights())).subspan(3)) == 1 && !conv.isPadded() &&
          llvm::all_of(conv.getStrides(), [](int64_t stride) { return stride == 1; });
