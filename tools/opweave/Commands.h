@@ -11,6 +11,7 @@ struct Options {
 
   std::string target = "cpu", cpu = "native", gpuArchitecture, precision = "f32", forcedLayout;
   std::vector<std::string> shapes, dims, definitions, gradients, layouts, disabled;
+  bool strictMath = false;
   std::string output, emit;
 
   std::string inputArchive, outputArchive, outputFolder = ".";

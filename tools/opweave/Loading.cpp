@@ -31,6 +31,7 @@ private:
 
 cpu::Target targetOf(const Options &options) {
   cpu::Target host = cpu::Target::named(options.cpu);
+  host.hasStrictMath = options.strictMath;
   if (options.target == "cpu") {
     if (!options.gpuArchitecture.empty() || options.precision != "f32")
       fail("--gpu-arch and --precision need a GPU; add --target cuda or --target vulkan");
@@ -77,9 +78,9 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
 void refuseCompileOptions(const Options &options) {
   if (options.cpu != "native" || !options.gradients.empty() || !options.layouts.empty() ||
       !options.forcedLayout.empty() || !options.disabled.empty() || options.target != "cpu" ||
-      !options.gpuArchitecture.empty() || options.precision != "f32")
+      !options.gpuArchitecture.empty() || options.precision != "f32" || options.strictMath)
     fail("{}: an artifact is already compiled, so --target, --cpu, --gpu-arch, --precision, "
-         "--gradients, --layout, --force-layout and --disable do not apply",
+         "--gradients, --layout, --force-layout, --disable and --strict-math do not apply",
          options.model);
 }
 

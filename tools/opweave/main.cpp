@@ -137,6 +137,8 @@ private:
         ->check(CLI::IsMember(opweave::rewriteNames()))
         ->delimiter(',')
         ->allow_extra_args(false);
+    sub.add_flag("--strict-math", options.strictMath,
+                 "Compute matmuls and convolutions by direct arithmetic only");
     addDefinitions(sub);
     sub.add_option("--gradients", options.gradients,
                    "Add the gradients of these inputs and weights")

@@ -38,7 +38,11 @@ struct Target final : TargetPolicy {
   /// How many rows can each keep a pointer in a register.
   int64_t rowPointers = 6;
   int64_t fmaPipes = 2, fmaLatency = 4, loadsPerCycle = 2;
+  /// Pipes that add vectors of floats while all the FMA pipes are busy.
+  int64_t addPipes = 0;
   int64_t level1Bytes = 32 << 10, level2Bytes = 512 << 10;
+  /// Whether contractions must multiply and add just what their definitions say.
+  bool hasStrictMath = false;
 };
 
 enum class Listing : uint8_t { Kernels, Llvm, Assembly };
