@@ -82,6 +82,8 @@ std::vector<Layout::Block> parseBlocks(llvm::StringRef name, llvm::StringRef axe
 ElementType parseElementType(llvm::StringRef text) {
   std::vector<std::string_view> names;
   for (const ElementType &type : kElementTypes) {
+    if (type.isEncoded())
+      continue;
     char kind = type.isSigned() ? 's' : static_cast<char>(type.kind);
     if (text == llvm::StringRef(type.name) ||
         (!type.isBool() && text == fmt::format("{}{}", kind, 8 * type.bytes)))

@@ -47,7 +47,8 @@ public:
   HostTensor reshaped(std::vector<int64_t> shape) const;
   HostTensor clone() const;
 
-  /// Both convert as C++ does. `T` is double or int64_t.
+  /// Both convert as C++ does. `T` is double or int64_t. For an encoded type, a double is an
+  /// element's value, and an int64_t its bits.
   template <typename T>
   void read(int64_t first, std::span<T> values) const;
   template <typename T>

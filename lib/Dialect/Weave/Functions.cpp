@@ -47,7 +47,7 @@ constexpr std::array<FunctionInfo, getMaxEnumValForFunction() + 1> kFunctions{{
 } // namespace
 
 bool FunctionInfo::accepts(ElementType type) const {
-  if (domain == Stored || type == kFloat16)
+  if (domain == Stored || type == kFloat16 || type.isEncoded())
     return domain == Stored;
   return domain == Any || (domain == Numbers && !type.isBool()) ||
          (domain == Floats && type.isFloat()) || (domain == Integers && type.isInteger()) ||
