@@ -1,6 +1,7 @@
 // What the graph passes ask of a CPU: the layouts of weights, and the prices of their choices.
 #include "Lines.h"
 #include "Schedule.h"
+#include "Traded.h"
 #include "opweave/Codegen/Device.h"
 #include "opweave/Codegen/KernelBuilder.h"
 #include "opweave/Dialect/KernelForms.h"
@@ -22,7 +23,7 @@ constexpr double kBlockedDepthShare = 0.02, kStridedDepthShare = 0.25;
 constexpr int64_t kFewChannels = 8;
 constexpr int64_t kMaxHeadSize = 256;
 
-double typical(const Dim &dim) { return static_cast<double>(estimate(dim)); }
+double sizeOf(const Dim &dim) { return static_cast<double>(estimate(dim)); }
 
 double costAlongDepth(const Walk &walk, const Target &target) {
   codegen::Product product(walk.contraction);
@@ -55,22 +56,25 @@ Layout Target::weightsLayout(mlir::Operation *contraction) const {
   auto conv = llvm::dyn_cast<ConvOp>(contraction);
   if (conv && conv.isDepthwise())
     return Layout(order, {{0, lanesOf(product.element)}});
-  ProductSchedule schedule = scheduleProduct(product, *this);
-  if (conv)
-    return Layout(order, {{2, schedule.depthBlock.constant()}, {1, schedule.panelWidth()}});
-  std::swap(order.back(), order.end()[-2]);
-  return Layout(order, {{std::ssize(order) - 1, schedule.panelWidth()}});
+  auto inPanels = [&](const auto &schedule) {
+    if (conv)
+      return Layout(order, {{2, Dim(schedule.depthBlock).constant()}, {1, schedule.panelWidth()}});
+    std::swap(order.back(), order.end()[-2]);
+    return Layout(order, {{std::ssize(order) - 1, schedule.panelWidth()}});
+  };
+  return isTraded(contraction) ? inPanels(scheduleTraded(product, *this).value())
+                               : inPanels(scheduleProduct(product, *this));
 }
 
 double Target::costOf(const Walk &walk) const {
   if (walk.kind == Walk::Kind::Depth)
     return costAlongDepth(walk, *this);
   int64_t lanes = lanesOf(walk.type.getElement());
-  double elements = typical(product(walk.type.getShape()));
+  double elements = sizeOf(product(walk.type.getShape()));
   double vectors = elements / static_cast<double>(lanes);
   // A map joins short axes into one long one.
   if (walk.kind != Walk::Kind::Map && estimate(walk.extent) > 0)
-    vectors = elements / typical(walk.extent) * typical(ceilDiv(walk.extent, lanes));
+    vectors = elements / sizeOf(walk.extent) * sizeOf(ceilDiv(walk.extent, lanes));
   std::optional<Dim> stride = walk.offset.strideAlong(walk.lane);
   if (stride == Dim(0))
     return 0;
@@ -86,7 +90,7 @@ double Target::costOf(const Walk &walk) const {
 }
 
 double Target::costOfReorder(TensorType type) const {
-  return kLaunchCycles + typical(product(type.getShape())) /
+  return kLaunchCycles + sizeOf(product(type.getShape())) /
                              static_cast<double>(lanesOf(type.getElement())) *
                              (kContiguous + kTransposed);
 }
@@ -102,7 +106,7 @@ bool Target::paysToStage(FusionOp producer, FusionOp reader) const {
     return false;
   TensorType staged = typeOf(contraction->getOperand(0));
   double vectors =
-      typical(product(staged.getShape())) / static_cast<double>(lanesOf(staged.getElement()));
+      sizeOf(product(staged.getShape())) / static_cast<double>(lanesOf(staged.getElement()));
   double saved = kLaunchCycles + vectors * 2 * kContiguous;
   if (auto feeder = llvm::dyn_cast_if_present<ConvOp>(producer.getContraction())) {
     std::optional<BandSchedule> bands = isPointwise(feeder) && staged.getRank() > 3

@@ -2,6 +2,7 @@
 // columns for a block of rows. With a prologue, it first computes the input that those rows read.
 #include "ProductLoops.h"
 #include "Stage.h"
+#include "Traded.h"
 #include "opweave/Dialect/KernelForms.h"
 
 #include <fmt/format.h>
@@ -9,6 +10,8 @@
 namespace opweave::cpu {
 
 std::string emitProduct(KernelContext &kernel) {
+  if (isTraded(kernel.fusion.getContraction()))
+    return emitTradedProduct(kernel);
   CpuBuilder &b = kernel.b;
   ProductLoops loops(kernel, kernel.fusion.getContraction());
   const codegen::Product &problem = loops.problem;

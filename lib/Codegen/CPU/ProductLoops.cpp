@@ -7,6 +7,7 @@
 // next is prefetched, a share with each tile.
 #include "ProductLoops.h"
 
+#include "Prefetch.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::cpu {
@@ -19,8 +20,6 @@ using mlir::Value;
 constexpr int64_t kUnroll = 4;
 /// With this few steps in all, the loop over taps is unrolled as well.
 constexpr int64_t kMaxUnrolledSteps = 27;
-/// A tile's stores drain while the next one computes, if that takes this many steps.
-constexpr int64_t kStepsThatHideStores = 192;
 
 } // namespace
 
@@ -79,7 +78,11 @@ void ProductLoops::emitTile(const Dim &tile, const Dim &firstRow, int64_t height
   RegisterTile sums(b, b.registerType(problem.element, schedule.lanes), height,
                     schedule.tileVectors);
   if (problem.op == kernel.fusion.getContraction())
-    b.when({depthBlock + 1 - depthBlocks}, [&] { prefetchEpilogue(rows); });
+    b.when({depthBlock + 1 - depthBlocks}, [&] {
+      for (const Row &row : rows)
+        prefetchEpilogue(kernel, problem, batch, row.position, panel * schedule.panelWidth(),
+                         schedule.panelWidth(), blockSteps);
+    });
   accumulate(rows, sums, tile - block.firstTile);
 
   Lanes all = b.lanes(schedule.lanes, schedule.lanes);
@@ -102,29 +105,6 @@ void ProductLoops::emitTile(const Dim &tile, const Dim &firstRow, int64_t height
                   all);
         });
       });
-}
-
-/// A tile touches a line or two in each of many rows, which hardware prefetchers do not follow.
-void ProductLoops::prefetchEpilogue(const std::vector<Row> &rows) {
-  auto prefetch = [&](Value buffer, TensorType type) {
-    ElementType element = type.getElement();
-    for (const Row &row : rows)
-      for (int64_t i = 0; i < schedule.panelWidth(); i += kCacheLine / element.bytes) {
-        Index index = problem.resultIndex(batch, row.position, panel * schedule.panelWidth() + i);
-        b.prefetch(b.pointer(buffer, b.getI8Type(), type.getOffset(index) * element.bytes),
-                   Cache::Level1);
-      }
-  };
-  const Shape &shape = shapeOf(problem.op->getResult(0));
-  for (Value input : kernel.fusion.getBody()->getArguments())
-    if (shapeOf(input) == shape && llvm::any_of(input.getUsers(), [&](mlir::Operation *user) {
-          return llvm::isa<ElementwiseOp>(user) && problem.op->isBeforeInBlock(user);
-        }))
-      prefetch(kernel.body.bufferOf(input), typeOf(input));
-  if (estimate(blockSteps) < kStepsThatHideStores)
-    for (mlir::OpResult result : kernel.fusion.getResults())
-      if (shapeOf(result) == shape)
-        prefetch(kernel.body.resultBuffer(result.getResultNumber()), typeOf(result));
 }
 
 /// Computes, outside the loops, all that does not depend on `tap` and `k`.
@@ -162,13 +142,13 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
                                   schedule.depthBlock + 1);
   Dim rounds = floorDiv(depth, kUnroll);
   int64_t unrolledTaps = depth.isConstant() && !isPadded ? kMaxUnrolledSteps / depth.constant() : 0;
-  std::optional<Register> ahead;
-  Dim share;
+  std::optional<Lookahead> ahead;
   if (unrolledTaps == 0 && schedule.panelsPerTask == 1) {
     int64_t stepBytes = schedule.panelWidth() * problem.element.bytes;
-    share = b.opaque(floorDiv(kUnroll * stepBytes, block.endTile - block.firstTile));
+    Dim share = b.opaque(ceilDiv(kUnroll * stepBytes, block.endTile - block.firstTile));
     Dim start = blockSteps * stepBytes + tileInBlock * share * floorDiv(blockSteps, kUnroll);
-    ahead.emplace(b, b.pointer(blockWeights, b.getI8Type(), start));
+    ahead.emplace(b, b.pointer(blockWeights, b.getI8Type(), start), share,
+                  kUnroll * stepBytes / fewestTiles(tilesIn(problem.rows), schedule.tilesPerBlock));
   }
 
   auto addTap = [&](const Index &position) {
@@ -194,10 +174,8 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
     if (unrolledTaps > 0)
       return b.unrolledLoop(depth, kMaxUnrolledSteps, step);
     b.loop(0, rounds, floorDiv(schedule.depthBlock, kUnroll), [&](const Dim &round) {
-      if (ahead) {
-        b.prefetch(ahead->get(), Cache::Level2);
-        ahead->set(b.pointer(ahead->get(), b.getI8Type(), share));
-      }
+      if (ahead)
+        ahead->advance();
       for (int64_t i = 0; i < kUnroll; ++i)
         step(round * kUnroll + i);
     });

@@ -46,7 +46,6 @@ private:
   int64_t tileSize() const { return schedule.tileRows * schedule.panelWidth(); }
   Dim tallTilesIn(const Dim &rows) const;
   void emitTile(const Dim &tile, const Dim &firstRow, int64_t height);
-  void prefetchEpilogue(const std::vector<Row> &rows);
   Row startRow(const Dim &position);
   Dim atTap(Dim dim, const Index &position) const;
   void accumulate(const std::vector<Row> &rows, const codegen::RegisterTile &sums,

@@ -18,8 +18,6 @@ constexpr int64_t kMaxTilesPerBlock = 48;
 /// Keeps a kernel's stack small enough for any thread.
 constexpr int64_t kMaxStageBytes = 256 << 10;
 
-int64_t typical(const Dim &dim) { return std::max<int64_t>(estimate(dim), 1); }
-
 /// Cycles for one step of depth of one tile.
 double stepCycles(int64_t rows, int64_t vectors, const Target &target) {
   auto loads = static_cast<double>(rows + vectors);
@@ -58,15 +56,6 @@ double chooseTile(ProductSchedule &schedule, const codegen::Product &product,
   auto choices = llvm::to_vector(llvm::seq<int64_t>(1, kMaxTileVectors + 1));
   return cyclesOf(
       *llvm::min_element(choices, [&](int64_t a, int64_t b) { return cyclesOf(a) < cyclesOf(b); }));
-}
-
-/// How much longer `tasks` equal ones take than if they could be shared evenly. Few threads are
-/// the most likely.
-double imbalance(int64_t tasks) {
-  double sum = 0;
-  for (auto [threads, weight] : {std::pair(2, 0.75), std::pair(4, 0.2), std::pair(8, 0.05)})
-    sum += weight * static_cast<double>(divideCeilSigned(tasks, threads) * threads);
-  return sum / static_cast<double>(tasks);
 }
 
 /// The most depth whose weights, over all taps, take `budget` bytes of a panel.
@@ -158,6 +147,13 @@ ProductSchedule scheduleStaged(const codegen::Product &product, const Target &ta
 
 } // namespace
 
+double imbalance(int64_t tasks) {
+  double sum = 0;
+  for (auto [threads, weight] : {std::pair(2, 0.75), std::pair(4, 0.2), std::pair(8, 0.05)})
+    sum += weight * static_cast<double>(divideCeilSigned(tasks, threads) * threads);
+  return sum / static_cast<double>(tasks);
+}
+
 ProductSchedule scheduleProduct(const codegen::Product &product, const Target &target) {
   auto fusion = llvm::dyn_cast<weave::FusionOp>(product.op->getParentOp());
   if (fusion && product.op == weave::feederOf(fusion))
@@ -171,6 +167,13 @@ ProductSchedule scheduleProduct(const codegen::Product &product, const Target &t
 double productCycles(const codegen::Product &product, const Target &target) {
   return static_cast<double>(typical(product.flops())) /
          static_cast<double>(2 * target.fmaPipes * target.lanesOf(product.element));
+}
+
+double directCycles(const codegen::Product &product, const Target &target) {
+  ProductSchedule schedule{target.lanesOf(product.element)};
+  return chooseTile(schedule, product, target) *
+         static_cast<double>(
+             typical(product.batches * product.depth * opweave::product(product.taps)));
 }
 
 std::optional<double> stagingRepeats(const codegen::Product &product, const Target &target) {

@@ -10,6 +10,12 @@ inline constexpr double kLaunchCycles = 3000;
 /// The most elements of static zeros that a padded convolution may need.
 inline constexpr int64_t kMaxZeros = int64_t{1} << 24;
 
+/// The value that schedules are fitted to.
+inline int64_t typical(const Dim &dim) { return std::max<int64_t>(estimate(dim), 1); }
+/// How much longer `tasks` equal ones take than if they could be shared evenly. Few threads are
+/// the most likely.
+double imbalance(int64_t tasks);
+
 /// How a product is cut up. A tile of the result stays in registers. A panel is the weights of a
 /// tile's columns, and it is used a block of depth at a time, for a block of tiles.
 struct ProductSchedule {
@@ -28,6 +34,8 @@ struct ProductSchedule {
 ProductSchedule scheduleProduct(const codegen::Product &product, const Target &target);
 /// The arithmetic alone, at the peak rate.
 double productCycles(const codegen::Product &product, const Target &target);
+/// The same in the best tile.
+double directCycles(const codegen::Product &product, const Target &target);
 /// How often a prologue would compute each element of the input. Empty if no task's part of that
 /// fits on the stack.
 std::optional<double> stagingRepeats(const codegen::Product &product, const Target &target);

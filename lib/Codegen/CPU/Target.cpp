@@ -19,6 +19,8 @@ void describeX86(Target &target, llvm::function_ref<bool(const std::string &)> h
       target.features.emplace_back(feature);
 #undef OPWEAVE_NAME
   target.vectorBytes = has("avx512vl") ? 64 : has("avx") ? 32 : 16;
+  if (target.name.starts_with("znver"))
+    target.addPipes = 2;
   if (target.vectorBytes == 64) {
     target.vectorRegisters = 32;
     target.level2Bytes = 1 << 20;

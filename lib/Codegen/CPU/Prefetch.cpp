@@ -1,0 +1,56 @@
+#include "Prefetch.h"
+
+namespace opweave::cpu {
+namespace {
+
+using namespace weave;
+using mlir::Value;
+
+/// A tile's stores drain while the next one computes, if that takes this many steps.
+constexpr int64_t kStepsThatHideStores = 192;
+/// With an open number of rows, prefetching keeps up if a block has this many tiles.
+constexpr int64_t kFewTiles = 4;
+
+} // namespace
+
+Lookahead::Lookahead(CpuBuilder &builder, Value start, const Dim &stride, int64_t mostStride)
+    : b(builder), position(b, start), lines(ceilDiv(mostStride, kCacheLine).constant()),
+      spacing(b.opaque(ceilDiv(stride, lines))) {}
+
+void Lookahead::advance() const {
+  for (int64_t i = 0; i < lines; ++i) {
+    b.prefetch(position.get(), Cache::Level2);
+    position.set(b.pointer(position.get(), b.getI8Type(), spacing));
+  }
+}
+
+int64_t fewestTiles(const Dim &tiles, int64_t tilesPerBlock) {
+  if (!tiles.isConstant())
+    return std::min(kFewTiles, tilesPerBlock);
+  return std::max<int64_t>(floorDiv(tiles, ceilDiv(tiles, tilesPerBlock)).constant(), 1);
+}
+
+// A tile touches a line or two in each of many rows, which hardware prefetchers do not follow.
+void prefetchEpilogue(KernelContext &kernel, const codegen::Product &problem, const Dim &batch,
+                      const Dim &row, const Dim &firstColumn, int64_t width, const Dim &steps) {
+  CpuBuilder &b = kernel.b;
+  auto prefetch = [&](Value buffer, TensorType type) {
+    ElementType element = type.getElement();
+    for (int64_t i = 0; i < width; i += kCacheLine / element.bytes) {
+      Dim offset = type.getOffset(problem.resultIndex(batch, row, firstColumn + i));
+      b.prefetch(b.pointer(buffer, b.getI8Type(), offset * element.bytes), Cache::Level1);
+    }
+  };
+  const Shape &shape = shapeOf(problem.op->getResult(0));
+  for (Value input : kernel.fusion.getBody()->getArguments())
+    if (shapeOf(input) == shape && llvm::any_of(input.getUsers(), [&](mlir::Operation *user) {
+          return llvm::isa<ElementwiseOp>(user) && problem.op->isBeforeInBlock(user);
+        }))
+      prefetch(kernel.body.bufferOf(input), typeOf(input));
+  if (estimate(steps) < kStepsThatHideStores)
+    for (mlir::OpResult result : kernel.fusion.getResults())
+      if (shapeOf(result) == shape)
+        prefetch(kernel.body.resultBuffer(result.getResultNumber()), typeOf(result));
+}
+
+} // namespace opweave::cpu
