@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -12,9 +13,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_timing_options(parser: argparse.ArgumentParser, turns: int) -> None:
+def add_timing_options(
+    parser: argparse.ArgumentParser, turns: int, threads: Sequence[int] = (1, 2)
+) -> None:
     add = parser.add_argument
-    add("--threads", nargs="+", type=positive, default=[1, 2][:CORES], help="default: 1 2")
+    counts = sorted({min(count, CORES) for count in threads})
+    add("--threads", nargs="+", type=positive, default=counts, help="default: %(default)s")
     add("--turns", type=positive, default=turns, help=f"turns for each engine (default: {turns})")
 
 

@@ -16,10 +16,10 @@ class CompileCost:
     peak_rss_mb: float
 
 
-def compile_model(model: Path, artifact: Path) -> CompileCost:
+def compile_model(model: Path, artifact: Path, *options: str) -> CompileCost:
     # Linux counts a parent's peak memory toward its child's, so a small process goes in between.
     command = [sys.executable, "-m", __name__, str(OPWEAVE), "compile", str(model)]
-    report = subprocess.check_output([*command, "-o", str(artifact)], text=True)
+    report = subprocess.check_output([*command, "-o", str(artifact), *options], text=True)
     return CompileCost(*map(float, report.split()))
 
 

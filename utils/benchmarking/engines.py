@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.generation import generate
 from harness.runtime import Context, Model
 from harness.tensors import Tensors
 
@@ -18,6 +19,8 @@ class Engine:
     """The results of a first run."""
     infer: Callable[[], object]
     """Runs again on the same inputs, with as little Python around it as the engine allows."""
+    prepare: Callable[[], object] = lambda: None
+    """Runs before each `infer`, and is not timed."""
 
 
 def _opweave(artifact: Path, inputs: Tensors, threads: int) -> Engine:
@@ -26,15 +29,32 @@ def _opweave(artifact: Path, inputs: Tensors, threads: int) -> Engine:
     return Engine(context.run(inputs), context.prepare(context.views(inputs)))
 
 
-def _onnxruntime(model: Path, inputs: Tensors, threads: int) -> Engine:
+def opweave_between(other: Tensors, artifact: Path, inputs: Tensors, threads: int) -> Engine:
+    """Each run follows one on the `other` inputs, so that it finds the shapes changed."""
+    context = Context(Model(artifact), threads)
+    infer, prepare = (context.prepare(context.views(tensors)) for tensors in (inputs, other))
+    return Engine(context.run(inputs), infer, prepare)
+
+
+def generating(engine: str, model: Path, threads: int) -> Engine:
+    """A run is a whole text, with a call of the model for each token."""
+    step = Context(Model(model), threads).run if engine == OURS else _session(model, threads)
+    return Engine(generate(step), lambda: generate(step))
+
+
+def _session(model: Path, threads: int) -> Callable[[Tensors], Tensors]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
-    outputs = dict(zip(names, session.run(names, inputs), strict=True))
-    return Engine(outputs, lambda: session.run(names, inputs))
+    return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
+
+
+def _onnxruntime(model: Path, inputs: Tensors, threads: int) -> Engine:
+    run = _session(model, threads)
+    return Engine(run(inputs), lambda: run(inputs))
 
 
 def _openvino(model: Path, inputs: Tensors, threads: int) -> Engine:

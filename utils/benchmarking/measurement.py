@@ -1,16 +1,17 @@
 """Checks and times one workload on every engine."""
 
 import contextlib
+import functools
 import statistics
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarking.cases import Workload
 from benchmarking.compile_cost import CompileCost, compile_model
-from benchmarking.engines import OURS
-from benchmarking.worker import Worker
+from benchmarking.engines import ENGINES, OURS, Engine
+from benchmarking.worker import Turn, Worker
 from harness.accuracy import relative_error
 from harness.reference import Reference
 from harness.runtime import Context, Model
@@ -50,18 +51,22 @@ def measure(workload: Workload, settings: Settings, scratch: Path) -> Iterator[R
         flops = _count_flops(artifact, inputs)
         for threads in settings.thread_counts:
             print(f"timing {case} on {threads} thread(s)", file=sys.stderr)
-            timings = time_engines(models, inputs, expected, threads, settings.turns)
+            starts = {
+                engine: functools.partial(ENGINES[engine], model, inputs, threads)
+                for engine, model in models.items()
+            }
+            timings = time_engines(starts, expected, settings.turns, Turn())
             yield Result(case, threads, timings, flops, cost)
 
 
 def time_engines(
-    models: dict[str, Path], inputs: Tensors, expected: Tensors, threads: int, turns: int
+    starts: Mapping[str, Callable[[], Engine]], expected: Tensors, turns: int, turn: Turn
 ) -> dict[str, Timing]:
     """Turns alternate, so that a drift in the machine's speed falls on all engines alike."""
     with contextlib.ExitStack() as stack:
         workers = {
-            engine: stack.enter_context(Worker(engine, model, inputs, threads))
-            for engine, model in models.items()
+            engine: stack.enter_context(Worker(engine, start, turn))
+            for engine, start in starts.items()
         }
         seconds: dict[str, list[float]] = {engine: [] for engine in workers}
         for _ in range(turns):

@@ -5,16 +5,22 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, Self
 
-from benchmarking.engines import ENGINES
+from benchmarking.engines import Engine
 from harness.tensors import Tensors
 
-WARM_UP_SECONDS = 0.1
-TURN_SECONDS = 0.3
-MIN_RUNS = 3
+WARM_UP_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Turn:
+    """It lasts until it has reached both."""
+
+    seconds: float = 0.3
+    runs: int = 3
 
 
 class EngineError(Exception):
@@ -24,11 +30,11 @@ class EngineError(Exception):
 class Worker:
     """Use it in a `with` statement: a stopped process cannot notice that it should exit."""
 
-    def __init__(self, engine: str, model: Path, inputs: Tensors, threads: int) -> None:
+    def __init__(self, engine: str, start: Callable[[], Engine], turn: Turn) -> None:
         self._engine = engine
         self._pipe, far_end = multiprocessing.Pipe()
         self._process = multiprocessing.get_context("spawn").Process(
-            target=_serve, args=(far_end, engine, model, inputs, threads), daemon=True
+            target=_serve, args=(far_end, start, turn), daemon=True
         )
         self._process.start()
         far_end.close()
@@ -64,20 +70,22 @@ class Worker:
         os.kill(self._process.pid, number)
 
 
-def _serve(pipe: Connection, name: str, model: Path, inputs: Tensors, threads: int) -> None:
-    engine = ENGINES[name](model, inputs, threads)
+def _serve(pipe: Connection, start: Callable[[], Engine], turn: Turn) -> None:
+    engine = start()
     pipe.send(engine.outputs)
     while True:
         pipe.recv()
         # The last turn left another engine's weights in the caches.
-        _time_runs(engine.infer, WARM_UP_SECONDS)
-        pipe.send(_time_runs(engine.infer, TURN_SECONDS))
+        _time_runs(engine, turn.seconds * WARM_UP_SHARE, turn.runs)
+        pipe.send(_time_runs(engine, turn.seconds, turn.runs))
 
 
-def _time_runs(infer: Callable[[], object], seconds: float) -> list[float]:
+def _time_runs(engine: Engine, seconds: float, runs: int) -> list[float]:
     durations: list[float] = []
     deadline = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline or len(durations) < MIN_RUNS:
-        infer()
+    while time.perf_counter() < deadline or len(durations) < runs:
+        engine.prepare()
+        start = time.perf_counter()
+        engine.infer()
         durations.append(time.perf_counter() - start)
     return durations

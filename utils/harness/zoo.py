@@ -3,6 +3,7 @@
 import importlib
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,16 +45,14 @@ def classifier(name: str, exporter: str) -> ZooModel:
 def channels_last_twin(name: str) -> ZooModel:
     """A CNN as tf2onnx would leave it. It takes `channels_last_inputs`."""
     original = classifier(name, EXPORTERS[0])
-    path = MODEL_CACHE / f"{name}.channels_last.onnx"
-    if not path.exists():
-        with _staging_folder() as folder:
-            staged = Path(folder, path.name)
-            write_twin(original.path, image_inputs(), staged)
-            expected = Reference(original.path).run(image_inputs())
-            if faults := violations(Reference(staged).run(channels_last_inputs()), expected):
-                raise RuntimeError(f"the channels-last twin of {name} differs: {faults[0]}")
-            _publish(staged)
-    return ZooModel(path, original.caveat)
+
+    def write(path: Path) -> None:
+        write_twin(original.path, image_inputs(), path)
+        expected = Reference(original.path).run(image_inputs())
+        if faults := violations(Reference(path).run(channels_last_inputs()), expected):
+            raise RuntimeError(f"the channels-last twin of {name} differs: {faults[0]}")
+
+    return ZooModel(cached(f"{name}.channels_last.onnx", write), original.caveat)
 
 
 def bert_base(exporter: str) -> ZooModel:
@@ -63,13 +62,7 @@ def bert_base(exporter: str) -> ZooModel:
 
 def minilm() -> ZooModel:
     """all-MiniLM-L6-v2 as published, with dynamic batch size and sequence length."""
-    path = MODEL_CACHE / "minilm.onnx"
-    if not path.exists():
-        hub = importlib.import_module("huggingface_hub")
-        download = hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-        with _staging_folder() as folder:
-            _publish(shutil.copyfile(download, Path(folder, path.name)))
-    return ZooModel(path)
+    return ZooModel(downloaded("minilm.onnx", "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
 
 
 def image_inputs() -> Tensors:
@@ -91,29 +84,38 @@ def token_inputs(*lengths: int) -> Tensors:
     }
 
 
-def _exported(name: str, exporter: str, inputs: Tensors, output: str) -> ZooModel:
-    path = MODEL_CACHE / f"{name}.{exporter}.onnx"
-    caveat_path = path.with_suffix(".caveat")
+def cached(file_name: str, write: Callable[[Path], object]) -> Path:
+    """The model of that name in the cache, which `write` makes if it is not there."""
+    path = MODEL_CACHE / file_name
     if not path.exists():
+        MODEL_CACHE.mkdir(parents=True, exist_ok=True)
+        # On the cache's file system, so that moving a file out of it is atomic.
+        with tempfile.TemporaryDirectory(dir=MODEL_CACHE, prefix=".staging-") as folder:
+            staged = Path(folder, file_name)
+            write(staged)
+            # The model goes last, so that it is never in the cache without its external weights.
+            for file in [*staged.parent.glob(f"{file_name}.*"), staged]:
+                file.replace(MODEL_CACHE / file.name)
+    return path
+
+
+def downloaded(file_name: str, repository: str, remote_path: str) -> Path:
+    def write(path: Path) -> None:
+        hub = importlib.import_module("huggingface_hub")
+        shutil.copyfile(hub.hf_hub_download(repository, remote_path), path)
+
+    return cached(file_name, write)
+
+
+def _exported(name: str, exporter: str, inputs: Tensors, output: str) -> ZooModel:
+    caveat_path = MODEL_CACHE / f"{name}.{exporter}.caveat"
+
+    def write(path: Path) -> None:
         # PyTorch takes seconds to import, and a cached model does not need it.
         pytorch_models = importlib.import_module("harness.pytorch_models")
-        with _staging_folder() as folder:
-            staged = Path(folder, path.name)
-            caveat_path.write_text(pytorch_models.export(name, exporter, inputs, output, staged))
-            _publish(staged)
-    return ZooModel(path, caveat_path.read_text())
+        caveat_path.write_text(pytorch_models.export(name, exporter, inputs, output, path))
 
-
-def _staging_folder() -> tempfile.TemporaryDirectory[str]:
-    """A folder on the cache's file system, so that moving a file out of it is atomic."""
-    MODEL_CACHE.mkdir(parents=True, exist_ok=True)
-    return tempfile.TemporaryDirectory(dir=MODEL_CACHE, prefix=".staging-")
-
-
-def _publish(staged: Path) -> None:
-    """Moves the model last, so that it is never in the cache without its external weights."""
-    for file in [*staged.parent.glob(f"{staged.name}.*"), staged]:
-        file.replace(MODEL_CACHE / file.name)
+    return ZooModel(cached(f"{name}.{exporter}.onnx", write), caveat_path.read_text())
 
 
 def main() -> None:
