@@ -16,6 +16,18 @@ using mlir::Value;
 
 constexpr int64_t kMaxUnrolledRows = 3;
 constexpr int64_t kMaxUnrolledColumns = 11;
+constexpr int64_t kMaxPixels = 14, kPixelsOfOpenWidth = 8;
+
+/// How many neighbouring pixels are computed together.
+int64_t pixelsPerTile(ConvOp conv, const Target &target) {
+  const Dim &width = conv.getType().getShape().back();
+  // A row of taps and an input stay in registers beside the sums.
+  int64_t taps = shapeOf(conv.getWeights()).back().constant();
+  int64_t most = std::clamp<int64_t>(target.vectorRegisters - taps - 2, 4, kMaxPixels);
+  if (!width.isConstant())
+    return std::min(most, kPixelsOfOpenWidth);
+  return ceilDiv(width, ceilDiv(width, most)).constant();
+}
 
 class DepthwiseKernel {
 public:
@@ -23,7 +35,7 @@ public:
       : kernel(kernel), b(kernel.b), conv(kernel.fusion.getContraction()),
         shape(conv.getType().getShape()), element(conv.getType().getElement()),
         taps(std::span(shapeOf(conv.getWeights())).subspan(3)),
-        pixels(scheduleDepthwise(conv, kernel.target)), width(kernel.target.lanesOf(element)) {}
+        pixels(pixelsPerTile(conv, kernel.target)), width(kernel.target.lanesOf(element)) {}
 
   std::string emit() {
     Shape grid = shape;

@@ -238,14 +238,4 @@ AttentionSchedule scheduleAttention(const weave::Attention &attention, const Tar
           valueVectors};
 }
 
-int64_t scheduleDepthwise(weave::ConvOp conv, const Target &target) {
-  const Dim &width = conv.getType().getShape().back();
-  // A row of taps and the inputs under it stay in registers beside the accumulators.
-  int64_t taps = weave::shapeOf(conv.getWeights()).back().constant();
-  int64_t most = std::clamp<int64_t>(target.vectorRegisters - 2 * taps - 1, 4, 8);
-  if (!width.isConstant())
-    return most;
-  return divideCeilSigned(typical(width), divideCeilSigned(typical(width), most));
-}
-
 } // namespace opweave::cpu

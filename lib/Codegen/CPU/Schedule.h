@@ -62,7 +62,4 @@ struct AttentionSchedule {
 
 AttentionSchedule scheduleAttention(const weave::Attention &attention, const Target &target);
 
-/// How many neighbouring pixels of a depthwise convolution are computed together.
-int64_t scheduleDepthwise(weave::ConvOp conv, const Target &target);
-
 } // namespace opweave::cpu
