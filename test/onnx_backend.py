@@ -75,14 +75,21 @@ def mismatches(name, actual, expected):
     lines = []
     for port, reference in expected.items():
         result, wanted = actual[port], np.asarray(reference)
+        # A .npy file holds only the bits of a type that NumPy itself lacks.
+        is_encoded = wanted.dtype.type.__module__ == "ml_dtypes"
+        if is_encoded and result.dtype == np.dtype((np.void, wanted.itemsize)):
+            result = result.view(wanted.dtype)
         if (result.dtype, result.shape) != (wanted.dtype, wanted.shape):
             lines.append(
                 f"{port} is {result.dtype}{result.shape}, not {wanted.dtype}{wanted.shape}"
             )
             continue
         agrees = np.asarray(result == wanted)
-        if wanted.dtype.kind == "f":
-            agrees = np.isclose(result, wanted, case.rtol, case.atol, equal_nan=True)
+        if is_encoded or wanted.dtype.kind == "f":
+            # ONNX's own runner allows bfloat16 two units in the last place.
+            rtol = max(case.rtol, 2**-6) if wanted.dtype.name == "bfloat16" else case.rtol
+            wide = (x.astype("float64") if is_encoded else x for x in (result, wanted))
+            agrees = np.isclose(*wide, rtol, case.atol, equal_nan=True)
         if not agrees.all():
             first = tuple(np.argwhere(~agrees)[0].tolist())
             lines.append(f"{port}{list(first)} is {result[first]}, not {wanted[first]}")

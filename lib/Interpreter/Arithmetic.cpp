@@ -1,6 +1,7 @@
 // Elementwise functions, reductions and sequential ops, on doubles and on 64-bit integers.
 #include "Evaluate.h"
 #include "opweave/Dialect/Functions.h"
+#include "opweave/Support/Encodings.h"
 
 #include <cmath>
 
@@ -139,7 +140,30 @@ int64_t truncate(double value, bool isSigned) {
   return value >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(std::max(value, -0x1p63));
 }
 
+void cast(const HostTensor &input, HostTensor &result);
+
+/// Through doubles, which have every value of an encoded type.
+void castEncoded(const HostTensor &input, HostTensor &result) {
+  for (int64_t first = 0; first < result.size(); first += kChunk) {
+    int64_t count = std::min(kChunk, result.size() - first);
+    HostTensor part(input.type(), {count}, input.data() + first * input.type().bytes, nullptr);
+    HostTensor target(result.type(), {count}, result.data() + first * result.type().bytes, nullptr);
+    if (input.type().isEncoded()) {
+      cast(HostTensor::of(kFloat64, {count}, part.values<double>()), target);
+    } else if (isReal(result.type())) {
+      target.write<double>(0, part.values<double>());
+    } else {
+      HostTensor bytes(kUInt8, {count}, target.data(), nullptr);
+      cast(part, bytes);
+      for (char &byte : std::span(bytes.data(), count))
+        byte = static_cast<char>(byte & ((1 << bitsOf(result.type())) - 1));
+    }
+  }
+}
+
 void cast(const HostTensor &input, HostTensor &result) {
+  if (input.type().isEncoded() || result.type().isEncoded())
+    return castEncoded(input, result);
   visitStorageType(input.type(), [&]<typename From>(From) {
     visitStorageType(result.type(), [&]<typename To>(To) {
       const auto *from = reinterpret_cast<const From *>(input.data());

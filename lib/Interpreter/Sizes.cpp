@@ -60,7 +60,8 @@ public:
     auto key = std::pair(value.getAsOpaquePointer(), str(index));
     if (auto found = known.find(key); found != known.end())
       return found->second;
-    if (!value.getDefiningOp() || depth == kMaxDepth || typeOf(value).getElement().isFloat())
+    if (!value.getDefiningOp() || depth == kMaxDepth || typeOf(value).getElement().isFloat() ||
+        typeOf(value).getElement().isEncoded())
       return std::nullopt;
     ++depth;
     std::optional<Dim> element = compute(value.getDefiningOp(), index);

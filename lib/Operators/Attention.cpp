@@ -85,6 +85,13 @@ Tensor rotatePairs(Tensor x, Tensor cosines, Tensor sines, bool isInterleaved) {
   return concat(std::array{reshape(turned, shape), take(x, -1, pairs * 2, rest)}, -1);
 }
 
+Tensor updateCache(Tensor cache, Tensor update, int64_t axis, Tensor from) {
+  Shape rows(cache.shape().begin(), cache.shape().begin() + axis + 1);
+  Tensor positions = broadcastTo(squeeze(from, axesFrom(axis + 1, cache.rank())), rows);
+  return where((0 <= from) & (from < from.likeSize(update.size(axis))),
+               gatherNd(update, unsqueeze(positions, {-1}), axis), cache);
+}
+
 std::array<Tensor, 3> linearAttention(const LinearAttention &layer) {
   constexpr int64_t kMaxTokens = 1024;
   Tensor values = layer.values, queries = layer.queries;

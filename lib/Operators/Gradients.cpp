@@ -1,6 +1,7 @@
 // Reverse-mode differentiation, with one rule for each op of `weave`. Every operator that is built
 // from those has its gradient through them.
 #include "opweave/Operators/Library.h"
+#include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -255,7 +256,7 @@ std::vector<mlir::Operation *> opsBetween(std::span<const Tensor> outputs,
   auto reach = [&](mlir::Value value) {
     ElementType type = typeOf(value).getElement();
     if (value.getDefiningOp() && !active.contains(value) &&
-        (type.isFloat() || type == outputs[0].element()))
+        (isReal(type) || type == outputs[0].element()))
       reached.insert(value.getDefiningOp());
   };
   for (Tensor output : outputs)
@@ -286,7 +287,7 @@ std::vector<Tensor> gradients(std::span<const Tensor> outputs, std::span<const T
   auto add = [&](mlir::Value value, Tensor gradient) {
     Optional &total = totals[value];
     gradient = conform(gradient, shapeOf(value));
-    ElementType type = gradient.element(), wide = type == kFloat16 ? kFloat32 : type;
+    ElementType type = gradient.element(), wide = arithmeticType(type);
     total = total ? cast(cast(*total, wide) + cast(gradient, wide), type) : gradient;
   };
   for (auto [output, seed] : llvm::zip(outputs, seeds))

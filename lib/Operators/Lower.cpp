@@ -20,12 +20,17 @@ const Adapter *findAdapter(const front::Operator &op) {
   static const std::map<std::string, AdapterTable> kByConventions{
       {"onnx", merged({onnxPointwise, onnxNetwork, onnxReductions, onnxShapes, onnxIndexing,
                        onnxActivations, onnxResize, onnxSampling, onnxRecurrent, onnxQuantized,
-                       onnxTransformer, onnxSignal, onnxContrib})},
+                       onnxTransformer, onnxSignal, onnxContrib, onnxRandom, onnxText,
+                       onnxContribAttention})},
       {"directml", merged({dmlElements, dmlNetwork, dmlIndexing, dmlSampling, dmlQuantized})}};
   auto table = kByConventions.find(op.dialect->conventions);
-  if (table == kByConventions.end() || !table->second.contains(op.name))
+  if (table == kByConventions.end())
     return nullptr;
-  return &table->second.at(op.name);
+  // Where dialects share a name and not its meaning, a key names the dialect too.
+  for (const std::string &key : {op.dialect->name + "." + op.name, op.name})
+    if (table->second.contains(key))
+      return &table->second.at(key);
+  return nullptr;
 }
 
 Results lowerMeaning(const Node &node) {
@@ -43,33 +48,50 @@ Results lowerWithConventions(const Node &node) {
                                                     : lowerMeaning(node);
 }
 
-/// float16 is only for storage, so a node that takes it is computed in float32 and rounded once.
+/// The type in which a node computes on its floats, unless they are wider.
+ElementType precisionOf(const Node &node) {
+  if (node.op.dialect->conventions == "onnx")
+    for (const char *name : {"precision", "softmax_precision", "stash_type"})
+      if (auto code = llvm::dyn_cast_if_present<mlir::IntegerAttr>(node.find(name));
+          code && code.getInt() == kFloat64.code)
+        return kFloat64;
+  return kFloat32;
+}
+
+/// float16 and bfloat16 are only for storage, so a node that takes them is computed in float32 and
+/// rounded once. The same goes for float32 in a node that asks for float64.
 Results lowerWidened(const Node &node) {
-  Node wide = node;
-  for (mlir::Value &operand : wide.operands)
-    if (operand && weave::typeOf(operand).getElement() == kFloat16)
-      operand = cast({node.graph(), operand}, kFloat32).value();
+  ElementType precision = precisionOf(node);
+  auto isNarrow = [&](weave::TensorType type) {
+    ElementType element = type.getElement();
+    return (element.isFloat() || element == kBFloat16) && element.bytes < precision.bytes;
+  };
   // These ONNX operators choose their own result type, and a graph's nodes are each widened in
   // turn.
-  bool choosesType = node.op.dialect->conventions == "onnx" &&
-                     llvm::is_contained({"BitCast", "Cast", "CastLike", "DequantizeLinear",
-                                         "EyeLike", "LinearAttention"},
-                                        node.op.name);
-  if (wide.operands == node.operands || choosesType || node.op.definition->graph)
+  bool choosesType =
+      node.op.dialect->conventions == "onnx" &&
+      llvm::is_contained({"Bernoulli", "BitCast", "Cast", "CastLike", "DequantizeLinear", "EyeLike",
+                          "LinearAttention", "RandomNormalLike", "RandomUniformLike"},
+                         node.op.name);
+  if (choosesType || node.op.definition->graph)
+    return lowerWithConventions(node);
+  Node wide = node;
+  for (mlir::Value &operand : wide.operands)
+    if (operand && isNarrow(weave::typeOf(operand)))
+      operand = cast({node.graph(), operand}, precision).value();
+  if (wide.operands == node.operands)
     return lowerWithConventions(node);
   Results results = lowerWithConventions(wide);
   const OperatorVersion &definition = *node.op.definition;
   for (auto [i, result] : llvm::enumerate(results)) {
-    // A result follows the operands of its type variable.
-    const std::string &type = definition.results[std::min(i, definition.results.size() - 1)].type;
-    bool isHalf = llvm::any_of(llvm::zip(definition.operands, node.operands), [&](auto operand) {
-      auto [form, value] = operand;
-      return form.type == type && value && weave::typeOf(value).getElement() == kFloat16;
-    });
-    bool isDeclared = i < node.results.size() && node.results[i];
-    if (result.element() == kFloat32 &&
-        (isDeclared ? node.results[i].getElement() == kFloat16 : isHalf))
-      result = cast(result, kFloat16);
+    weave::TensorType type = i < node.results.size() ? node.results[i] : nullptr;
+    // A result that is not declared follows the operands of its type variable.
+    const std::string &name = definition.results[std::min(i, definition.results.size() - 1)].type;
+    for (auto [form, value] : llvm::zip(definition.operands, node.operands))
+      if (!type && value && form.type == name)
+        type = weave::typeOf(value);
+    if (result.element() == precision && type && isNarrow(type))
+      result = cast(result, type.getElement());
   }
   return results;
 }

@@ -1,16 +1,9 @@
+#include "opweave/Operators/Conversions.h"
 #include "opweave/Operators/Library.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
 namespace {
-
-std::pair<double, double> rangeOf(ElementType type) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (!type.isInteger())
-    fail("a quantized tensor must be of integers, and not {}", type.name);
-  return {HostTensor::scalar(type, -kInfinity).values<double>()[0],
-          HostTensor::scalar(type, kInfinity).values<double>()[0]};
-}
 
 Tensor centered(Tensor x, Optional zeroPoint, ElementType type) {
   return zeroPoint ? cast(x, type) - cast(*zeroPoint, type) : cast(x, type);
@@ -29,16 +22,16 @@ Tensor inPairs(Tensor x, Optional zeroPoint, int64_t axis) {
 } // namespace
 
 Tensor quantize(Tensor x, Tensor scale, Optional zeroPoint, ElementType type) {
-  auto [low, high] = rangeOf(type);
-  Tensor steps = roundToEven(cast(x, scale.element()) / scale);
+  Tensor steps = cast(x, scale.element()) / scale;
+  steps = isReal(type) ? steps : roundToEven(steps);
   if (zeroPoint)
     steps = steps + cast(*zeroPoint, steps.element());
-  return cast(clamp(steps, steps.like(low), steps.like(high)), type);
+  return saturatingCast(steps, type);
 }
 
 Tensor dequantize(Tensor x, Tensor scale, Optional zeroPoint) {
-  return cast(centered(x, zeroPoint, x.element().bytes < 4 ? kInt32 : kInt64), scale.element()) *
-         scale;
+  ElementType exact = isReal(x.element()) ? kFloat32 : x.element().bytes < 4 ? kInt32 : kInt64;
+  return cast(centered(x, zeroPoint, exact), scale.element()) * scale;
 }
 
 std::pair<Tensor, Tensor> chooseQuantization(Tensor x, ElementType type) {

@@ -1,5 +1,8 @@
-#include "opweave/Operators/Library.h"
+#include "opweave/Operators/Random.h"
+
 #include "opweave/Support/Error.h"
+
+#include <numbers>
 
 namespace opweave::ops {
 namespace {
@@ -44,6 +47,34 @@ std::pair<Tensor, Tensor> philox(Tensor state, const Shape &shape) {
   for (auto [i, value] : llvm::enumerate(next))
     nextState = where(equal(slots, static_cast<double>(i)), value, nextState);
   return {reshape(cast(output, kUInt32), shape), reshape(cast(nextState, kUInt32), state.shape())};
+}
+
+Tensor RandomSource::words(const Shape &shape) {
+  // The high half of the counter tells the draws apart.
+  std::vector<int64_t> state{
+      0, 0, draws++, 0, static_cast<uint32_t>(key), static_cast<uint32_t>(key >> 32)};
+  return philox(graph.vector(kUInt32, state), shape).first;
+}
+
+Tensor RandomSource::uniform(const Shape &shape, ElementType type) {
+  if (type != kFloat64)
+    return cast(words(shape) >> 8, kFloat32) * 0x1p-24;
+  Tensor high = cast(words(shape), kFloat64) * 0x1p-32;
+  return high + cast(words(shape) >> 11, kFloat64) * 0x1p-53;
+}
+
+// Box and Muller's transform.
+Tensor RandomSource::normal(const Shape &shape, ElementType type) {
+  Tensor radius = sqrt(-2 * log(1 - uniform(shape, type)));
+  return radius * cos(uniform(shape, type) * (2 * std::numbers::pi));
+}
+
+Tensor RandomSource::categorical(Tensor logits, int64_t count) {
+  Tensor weights = exp(logits - reduce(weave::Function::Max, logits, {1}));
+  Tensor ends = cumulative(weave::Function::Add, weights, 1, false, false);
+  Tensor points =
+      uniform({logits.size(0), count}, logits.element()) * take(ends, 1, ends.size(1) - 1, 1);
+  return squeeze(sum(cast(unsqueeze(ends, {1}) <= unsqueeze(points, {2}), kInt32), {2}), {2});
 }
 
 } // namespace opweave::ops

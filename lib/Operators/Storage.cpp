@@ -2,6 +2,7 @@
 // These are ordinary ops, so they cancel against the model's own or join its kernels.
 #include "opweave/Operators/Storage.h"
 
+#include "opweave/Operators/Conversions.h"
 #include "opweave/Operators/Library.h"
 #include "opweave/Support/Error.h"
 
@@ -37,11 +38,12 @@ Tensor roundToNarrowInteger(Tensor x, ElementType type) {
 Tensor convert(Tensor x, ElementType type, Rounding rounding) {
   if (rounding == Rounding::Down && !type.isInteger())
     fail("only a conversion to integers can round down, and this one is to {}", type.name);
+  if (type.isInteger())
+    x = widen(x);
   if (!type.isInteger() || x.element().isBool())
     return cast(x, type);
   if (x.element().isInteger())
     return saturateInteger(x, type);
-  x = x.element() == kFloat16 ? cast(x, kFloat32) : x;
   x = rounding == Rounding::Down ? floor(x) : x;
   if (x.element() == kFloat32 && type.bytes <= 2)
     return roundToNarrowInteger(x, type);

@@ -1,6 +1,7 @@
 // The parts of reading an ONNX file that involve no IR.
 #include "OnnxFile.h"
 
+#include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Support/Files.h"
 
@@ -23,18 +24,40 @@ const char *whyNotAModel(llvm::StringRef bytes) {
   return "the file is truncated, or is not an ONNX model";
 }
 
+/// In a file, elements of fewer than 8 bits follow each other from the low bits of a byte up.
+int64_t packedByteCount(ElementType type, const std::vector<int64_t> &shape) {
+  return (checkedByteCount(type, shape) / type.bytes * bitsOf(type) + 7) / 8;
+}
+
+HostTensor unpack(ElementType type, const std::vector<int64_t> &shape, llvm::StringRef bytes) {
+  HostTensor tensor(type, shape);
+  int64_t bits = bitsOf(type), held = 0;
+  unsigned pending = 0;
+  for (const unsigned char *next = bytes.bytes_begin();
+       char &element : std::span(tensor.data(), tensor.size())) {
+    if (held < bits)
+      pending |= *next++ << std::exchange(held, held + 8);
+    element = static_cast<char>(pending & ((1 << bits) - 1));
+    pending >>= bits;
+    held -= bits;
+  }
+  return tensor;
+}
+
 HostTensor viewBytes(ElementType type, const std::vector<int64_t> &shape, llvm::StringRef bytes,
                      const std::shared_ptr<const void> &owner) {
   HostTensor view(type, shape, bytes.data(), owner);
-  if (std::ssize(bytes) != view.byteCount())
-    fail("it has {} bytes, and {} needs {}", bytes.size(), view.describe(), view.byteCount());
+  if (int64_t needed = packedByteCount(type, shape); std::ssize(bytes) != needed)
+    fail("it has {} bytes, and {} needs {}", bytes.size(), view.describe(), needed);
+  if (bitsOf(type) < 8)
+    return unpack(type, shape, bytes);
   return reinterpret_cast<uintptr_t>(bytes.data()) % type.bytes == 0 ? view : view.clone();
 }
 
 HostTensor mapExternal(const TensorProto &proto, ElementType type,
                        const std::vector<int64_t> &shape, const std::filesystem::path &folder) {
   std::string location;
-  uint64_t offset = 0, length = checkedByteCount(type, shape);
+  uint64_t offset = 0, length = packedByteCount(type, shape);
   for (const auto &entry : proto.external_data()) {
     if (entry.key() == "location")
       location = entry.value();
@@ -79,14 +102,7 @@ HostTensor fromField(ElementType type, const std::vector<int64_t> &shape, const 
 ElementType onnxElementType(int64_t code) {
   if (std::optional<ElementType> type = findElementType(code))
     return *type;
-  // These are newer than the schema that this is built with.
-  constexpr int64_t kFirstNewer = 17;
-  constexpr std::array kNewer{
-      "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",
-      "int4",         "float4e2m1",     "float8e8m0", "uint2",          "int2"};
-  std::string name = code >= kFirstNewer && code - kFirstNewer < std::ssize(kNewer)
-                         ? kNewer[code - kFirstNewer]
-                         : TensorProto::DataType_Name(static_cast<int>(code));
+  std::string name = TensorProto::DataType_Name(static_cast<int>(code));
   fail("the element type {} is not supported",
        name.empty() ? std::to_string(code) : llvm::StringRef(name).lower());
 }
@@ -100,10 +116,14 @@ HostTensor takeOnnxTensor(TensorProto &proto, const std::filesystem::path &folde
     std::shared_ptr<std::string> bytes(proto.release_raw_data());
     return viewBytes(type, shape, *bytes, bytes);
   }
+  // A value of the field then holds a byte of elements.
+  if (bitsOf(type) <= 4)
+    return viewBytes(type, shape, std::string(proto.int32_data().begin(), proto.int32_data().end()),
+                     nullptr);
   switch (type.code) {
   case OPWEAVE_FLOAT16: {
-    auto bits = std::make_shared<HostTensor>(
-        fromField<int64_t>(findElementType(OPWEAVE_UINT16).value(), shape, proto.int32_data()));
+    auto bits =
+        std::make_shared<HostTensor>(fromField<int64_t>(kUInt16, shape, proto.int32_data()));
     return {type, shape, bits->data(), bits};
   }
   case OPWEAVE_FLOAT32:

@@ -1,5 +1,6 @@
 #include "opweave/Support/Accuracy.h"
 
+#include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
 
 #include <cmath>
@@ -12,7 +13,9 @@ Difference compare(const HostTensor &actual, const HostTensor &reference) {
   Difference difference;
   if (actual.type() == kFloat16)
     difference.limit = kMaxFloat16Error;
-  if (!actual.type().isFloat()) {
+  if (actual.type() == kBFloat16)
+    difference.limit = kMaxBFloat16Error;
+  if (!actual.type().isFloat() && !actual.type().isEncoded()) {
     std::vector<int64_t> got = actual.values<int64_t>(), wanted = reference.values<int64_t>();
     for (size_t i = 0; i < got.size(); ++i)
       difference.mismatches += got[i] != wanted[i];

@@ -1,5 +1,6 @@
 #include "opweave/Support/HostTensor.h"
 
+#include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -8,6 +9,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 
 namespace opweave {
 
@@ -38,6 +40,8 @@ HostTensor::HostTensor(ElementType type, std::vector<int64_t> shape, const void 
       storage(owner, static_cast<char *>(const_cast<void *>(data))) {}
 
 HostTensor HostTensor::scalar(ElementType type, double value) {
+  if (type.isEncoded())
+    return of<double>(type, {}, {value});
   HostTensor result(type, {});
   visitStorageType(type, [&]<typename T>(T stored) {
     using Limits = std::numeric_limits<T>;
@@ -69,12 +73,21 @@ void HostTensor::read(int64_t first, std::span<T> values) const {
   visitStorageType(elementType, [&]<typename Stored>(Stored) {
     std::copy_n(reinterpret_cast<const Stored *>(data()) + first, values.size(), values.begin());
   });
+  if constexpr (std::is_same_v<T, double>)
+    if (elementType.isEncoded())
+      for (const Encoding &encoding = encodingOf(elementType); double &value : values)
+        value = encoding.decode(static_cast<int>(value));
 }
 
 template <typename T>
 void HostTensor::write(int64_t first, std::span<const T> values) {
   visitStorageType(elementType, [&]<typename Stored>(Stored) {
-    std::ranges::copy(values, reinterpret_cast<Stored *>(data()) + first);
+    Stored *stored = reinterpret_cast<Stored *>(data()) + first;
+    if (std::is_same_v<T, double> && elementType.isEncoded())
+      std::ranges::transform(values, stored,
+                             std::bind_front(&Encoding::encode, encodingOf(elementType)));
+    else
+      std::ranges::copy(values, stored);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "opweave/Support/Json.h"
 
+#include "opweave/Support/Encodings.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
 
@@ -133,6 +134,12 @@ double Json::number() const {
 }
 
 HostTensor Json::scalar(ElementType type) const {
+  if (type.isEncoded()) {
+    HostTensor result = HostTensor::scalar(type, number());
+    if (!isReal(type) && result.values<double>()[0] != number())
+      fail("{} does not fit into {}", number(), type.name);
+    return result;
+  }
   if (type.isFloat() || value->is_boolean())
     return HostTensor::scalar(type, type.isFloat() ? number() : boolean());
   bool isHuge = type == kUInt64 && value->is_number_unsigned();

@@ -24,9 +24,13 @@ llvm::StringRef headerField(llvm::StringRef header, const char *key, const char 
 
 ElementType parseType(llvm::StringRef description) {
   int64_t bytes = 0;
-  if (description.size() > 2 && !description.drop_front(2).getAsInteger(10, bytes))
+  if (description.size() > 2 && !description.drop_front(2).getAsInteger(10, bytes)) {
+    // The file does not say which of ml_dtypes's small types it has.
+    if (description.ends_with("V1") || description.ends_with("f1"))
+      return kUInt8;
     if (auto type = findElementType(static_cast<ElementType::Kind>(description[1]), bytes))
       return *type;
+  }
   fail("its NumPy type '{}' is not supported; use bool, integers or floats", description.str());
 }
 

@@ -2,6 +2,7 @@
 // chosen input or weight `w` an output `w.grad`.
 #include "Utilities.h"
 #include "opweave/Operators/Library.h"
+#include "opweave/Support/Encodings.h"
 #include "opweave/Support/Json.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -22,7 +23,7 @@ mlir::Value findVariable(mlir::func::FuncOp graph, const std::string &name) {
   if (!found)
     fail("--gradients names '{}', which is not an input or a weight that the model uses{}", name,
          didYouMean(name, names));
-  if (!typeOf(found).getElement().isFloat())
+  if (!isReal(typeOf(found).getElement()))
     fail("--gradients names '{}', which is {} and so has no gradient", name,
          typeOf(found).describe());
   return found;
@@ -48,7 +49,7 @@ void addGradients(mlir::func::FuncOp graph, std::span<const std::string> names) 
     variables.emplace_back(backward, findVariable(graph, name));
   }
   for (auto [port, value] : llvm::zip(outputsOf(graph), terminator.getOperands())) {
-    if (!port.type.getElement().isFloat())
+    if (!isReal(port.type.getElement()))
       continue;
     outputs.emplace_back(backward, value);
     if (std::ranges::count(inputsOf(graph), port.name + ".grad", &Port::name) > 0)

@@ -42,6 +42,10 @@ def test_is_refused_for_the_listed_reason(cli, refused):
 def test_differs_only_as_listed(cli, differing):
     inputs, expected = save_model(differing, cli.folder / "model.onnx")
     outputs = cli.run("model.onnx", inputs)
+    if FAILURES[differing].get("is_random"):
+        forms = [{port: (x.dtype, x.shape) for port, x in xs.items()} for xs in (outputs, expected)]
+        assert forms[0] == forms[1]
+        return
     if "error" not in FAILURES[differing]:
         assert violations(outputs, Reference(cli.folder / "model.onnx").run(inputs)) == []
         return

@@ -1,6 +1,7 @@
 #include "Inputs.h"
 
 #include "Loading.h"
+#include "opweave/Support/Encodings.h"
 #include "opweave/Support/NumPy.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -42,6 +43,13 @@ std::vector<Shape> applyFixedSizes(const Options &options, const std::vector<Inp
                             isArtifact(options.model) ? parseFixedSizes(options) : FixedSizes());
 }
 
+/// NumPy's files cannot name an encoded type, so they hold its bits.
+HostTensor withBitsOf(ElementType type, const HostTensor &array) {
+  if (!type.isEncoded() || array.type() != findElementType(ElementType::Kind::Unsigned, type.bytes))
+    return array;
+  return {type, array.shape(), array.data(), std::make_shared<HostTensor>(array)};
+}
+
 std::vector<HostTensor> makeInputs(const Options &options, const std::vector<InputPort> &ports) {
   std::mt19937_64 random(0); // NOLINT(bugprone-random-generator-seed): runs must be repeatable.
   Sizes chosen = chooseSizes(options, ports);
@@ -55,7 +63,7 @@ std::vector<HostTensor> makeInputs(const Options &options, const std::vector<Inp
     std::normal_distribution<double> normal;
     // Integers are often indices or masks, and 0 and 1 are valid as both.
     for (double &value : values)
-      value = port.type.isFloat() ? normal(random) : static_cast<double>(random() % 4 != 0);
+      value = isReal(port.type) ? normal(random) : static_cast<double>(random() % 4 != 0);
     tensor.write<double>(0, values);
     inputs.push_back(tensor);
   }
@@ -143,7 +151,7 @@ std::vector<HostTensor> readInputs(const Options &options, const std::vector<Inp
     if (!given.contains(port.name))
       fail("input '{}' is missing; give it with --inputs or --input. The model expects {}",
            port.name, describe(ports));
-    inputs.push_back(given[port.name]);
+    inputs.push_back(withBitsOf(port.type, given[port.name]));
   }
   return inputs;
 }

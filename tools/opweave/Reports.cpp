@@ -76,7 +76,8 @@ void write(const Report &report, const HostTensor &tensor, const std::string &pa
 void printSummaries(std::span<const NamedTensor> outputs) {
   for (const auto &[name, tensor] : outputs)
     fmt::print("{}  {}  {}\n", name, tensor.describe(),
-               tensor.type().isFloat() ? summarize<double>(tensor) : summarize<int64_t>(tensor));
+               tensor.type().isFloat() || tensor.type().isEncoded() ? summarize<double>(tensor)
+                                                                    : summarize<int64_t>(tensor));
 }
 
 void carryOut(const Options &options, const Script &script, std::span<const NamedTensor> outputs) {

@@ -33,6 +33,10 @@ Attended attention(Tensor queries, Tensor keys, Tensor values, const AttentionOp
 /// if `isInterleaved`, and otherwise has an element in each half.
 Tensor rotatePairs(Tensor x, Tensor cosines, Tensor sines, bool isInterleaved);
 
+/// Each element of `cache` is replaced by the one at `from` along `axis` of `update`, if there is
+/// one. `from` broadcasts, and has a size of 1 in the later axes.
+Tensor updateCache(Tensor cache, Tensor update, int64_t axis, Tensor from);
+
 struct LinearAttention {
   Tensor queries, keys, values;
   /// [batch, value heads, key size, value size]

@@ -7,7 +7,7 @@ namespace opweave {
 inline constexpr double kMaxRelativeError = 1e-4;
 
 /// Two units in the last place: results that agree in float32 may round apart.
-inline constexpr double kMaxFloat16Error = 2e-3;
+inline constexpr double kMaxFloat16Error = 2e-3, kMaxBFloat16Error = 1.6e-2;
 
 struct Difference {
   /// The L2 norm of the error over that of the reference, counting finite elements.

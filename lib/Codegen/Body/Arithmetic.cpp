@@ -1,5 +1,6 @@
 #include "opweave/Codegen/Arithmetic.h"
 
+#include "EncodedCasts.h"
 #include "ScalarMath.h"
 #include "VectorMath.h"
 
@@ -216,6 +217,8 @@ Value emitFunction(KernelBuilder &b, Function function, ElementType element,
 }
 
 Value emitCast(KernelBuilder &b, Value value, ElementType from, ElementType to) {
+  if (from != to && (from.isEncoded() || to.isEncoded()))
+    return castEncoded({&b, value, from}, to).value;
   mlir::Type type = b.registerType(to, KernelBuilder::laneCount(value));
   if (type == value.getType())
     return value;

@@ -2,6 +2,8 @@
 
 #include "opweave/Codegen/Arithmetic.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 #include <cmath>
 
 namespace opweave::codegen {
@@ -11,9 +13,10 @@ using enum weave::Function;
 Number Number::like(Operand other) const {
   if (other.value)
     return {b, other.value, element};
+  mlir::Type scalar = b->registerType(element);
   return {b,
-          element.isFloat() ? b->constant(value.getType(), other.literal)
-                            : b->integer(value.getType(), static_cast<int64_t>(other.literal)),
+          element.isFloat() ? b->constant(scalar, other.literal)
+                            : b->integer(scalar, static_cast<int64_t>(other.literal)),
           element};
 }
 
@@ -23,7 +26,7 @@ Number Number::apply(weave::Function function) const {
 
 Number Number::apply(weave::Function function, Operand other) const {
   mlir::Value result = emitFunction(*b, function, element, {value, like(other).value});
-  return {b, result, result.getType().isInteger(1) ? kBool : element};
+  return {b, result, mlir::getElementTypeOrSelf(result).isInteger(1) ? kBool : element};
 }
 
 Number Number::to(ElementType other) const {

@@ -1,5 +1,6 @@
 #include "opweave/Dialect/Constants.h"
 
+#include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::weave {
@@ -8,10 +9,38 @@ namespace {
 /// MLIR never frees an attribute, so only what is worth printing and merging goes into one.
 constexpr int64_t kMaxInlineElements = 64;
 
+/// For a type of one byte.
+mlir::Type encodedType(mlir::Builder &builder, ElementType type) {
+  switch (type.code) {
+  case OPWEAVE_FLOAT8E4M3FN:
+    return builder.getType<mlir::Float8E4M3FNType>();
+  case OPWEAVE_FLOAT8E4M3FNUZ:
+    return builder.getType<mlir::Float8E4M3FNUZType>();
+  case OPWEAVE_FLOAT8E5M2:
+    return builder.getType<mlir::Float8E5M2Type>();
+  case OPWEAVE_FLOAT8E5M2FNUZ:
+    return builder.getType<mlir::Float8E5M2FNUZType>();
+  case OPWEAVE_FLOAT8E8M0:
+    return builder.getType<mlir::Float8E8M0FNUType>();
+  case OPWEAVE_FLOAT6E2M3:
+    return builder.getType<mlir::Float6E2M3FNType>();
+  case OPWEAVE_FLOAT6E3M2:
+    return builder.getType<mlir::Float6E3M2FNType>();
+  case OPWEAVE_FLOAT4E2M1:
+    return builder.getType<mlir::Float4E2M1FNType>();
+  default:
+    return builder.getIntegerType(bitsOf(type), encodingOf(type).isSigned);
+  }
+}
+
 mlir::Type storageType(mlir::MLIRContext *context, ElementType type) {
   mlir::Builder builder(context);
   if (type == kFloat16)
     return builder.getF16Type();
+  if (type == kBFloat16)
+    return builder.getBF16Type();
+  if (type.isEncoded())
+    return encodedType(builder, type);
   if (type.isFloat())
     return type == kFloat32 ? builder.getF32Type() : mlir::Type(builder.getF64Type());
   if (type.isBool())

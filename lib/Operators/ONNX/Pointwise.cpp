@@ -1,4 +1,5 @@
 #include "Tables.h"
+#include "opweave/Operators/Conversions.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
@@ -33,10 +34,25 @@ Adapter unary(Tensor (*meaning)(Tensor)) {
 
 Tensor reinterpretBits(const Node &n) {
   ElementType type = onnxType(n, "to");
-  if (type.bytes != n[0].element().bytes)
+  if (bitsOf(type) != bitsOf(n[0].element()))
     fail("{} and {} differ in width", n[0].element().name, type.name);
   Tensor x = n[0].element() == kBool ? cast(n[0], kUInt8) : n[0];
   return type == kBool ? cast(x, kBool) : bitcast(x, type);
+}
+
+Tensor castTo(const Node &n, ElementType type) {
+  if (type.code == OPWEAVE_FLOAT8E8M0)
+    return toPowerOfTwo(
+        n[0], static_cast<PowerRounding>(n.choice("round_mode", {"up", "down", "nearest"})),
+        n.flag("saturate"));
+  if (type.isEncoded() && !isReal(type) && isReal(n[0].element())) {
+    // ONNX leaves a float that is out of range open, and its reference gives 0.
+    auto [low, high] = rangeOf(type);
+    Tensor x = widen(n[0]);
+    return cast(where((low - 1 < x) & (x < high + 1), x, x.like(0)), type);
+  }
+  bool saturates = isReal(type) && type.bytes == 1 && n.flag("saturate");
+  return saturates ? saturatingCast(n[0], type) : cast(n[0], type);
 }
 
 Tensor shift(const Node &n) {
@@ -47,20 +63,12 @@ Tensor shift(const Node &n) {
   return x.element().isSigned() ? where(x < 0, ~(~x >> count), x >> count) : x >> count;
 }
 
-Results dropout(const Node &n) {
-  if (n.hasInput(2) && llvm::is_contained(n.constant(2).values<int64_t>(), 1) &&
-      !(n.hasInput(1) && n.constant(1).values<double>() == std::vector{0.0}))
-    fail("training mode is supported only with a ratio of 0; export the model for inference");
-  Tensor kept = broadcastTo(n[0].like(1), n[0].shape());
-  return std::vector{n[0], n.version() < 10 ? kept : cast(kept, kBool)};
-}
-
 } // namespace
 
 ElementType onnxType(const Node &n, llvm::StringRef attribute) {
   if (std::optional<ElementType> type = findElementType(n.integer(attribute)))
     return *type;
-  fail("ONNX's element type {} is not supported; bool, integers, float16, float32 and float64 are",
+  fail("ONNX's element type {} is not supported; bool, integers and floats are",
        n.integer(attribute));
 }
 
@@ -108,18 +116,17 @@ AdapterTable onnxPointwise() {
       {"BitCast", reinterpretBits},
       {"BitShift", shift},
       {"BitwiseNot", [](const Node &n) { return ~n[0]; }},
-      {"Cast", [](const Node &n) { return cast(n[0], onnxType(n, "to")); }},
-      {"CastLike", [](const Node &n) { return cast(n[0], n[1].element()); }},
+      {"Cast", [](const Node &n) { return castTo(n, onnxType(n, "to")); }},
+      {"CastLike", [](const Node &n) { return castTo(n, n[1].element()); }},
       {"Clip", clip},
-      {"Dropout", dropout},
       {"Greater", [](const Node &n) { return n[1] < n[0]; }},
       {"GreaterOrEqual", [](const Node &n) { return n[1] <= n[0]; }},
       {"Identity", [](const Node &n) { return n[0]; }},
       {"IsInf",
        [](const Node &n) {
-         return isInfinite(n[0], n.flag("detect_positive"), n.flag("detect_negative"));
+         return isInfinite(widen(n[0]), n.flag("detect_positive"), n.flag("detect_negative"));
        }},
-      {"IsNaN", [](const Node &n) { return isNan(n[0]); }},
+      {"IsNaN", [](const Node &n) { return isNan(widen(n[0])); }},
       {"Max", [](const Node &n) { return fold(Function::Max, n); }},
       {"Mean",
        [](const Node &n) {

@@ -1,5 +1,7 @@
 #include "Tables.h"
+#include "opweave/Operators/Conversions.h"
 #include "opweave/Operators/Digits.h"
+#include "opweave/Operators/Gguf.h"
 #include "opweave/Operators/Resampling.h"
 #include "opweave/Support/Error.h"
 
@@ -36,12 +38,26 @@ Tensor quantizeLinear(const Node &n) {
   ElementType type = n.hasInput(2)            ? n[2].element()
                      : n.flag("output_dtype") ? onnxType(n, "output_dtype")
                                               : kUInt8;
-  return quantize(n[0], cast(*parameter(n, 1), kFloat32), parameter(n, 2), type);
+  Tensor scale = cast(*parameter(n, 1), n[0].element() == kFloat64 ? kFloat64 : kFloat32);
+  Optional zeroPoint = parameter(n, 2);
+  if (!isReal(type) || n.flag("saturate"))
+    return quantize(n[0], scale, zeroPoint, type);
+  Tensor steps = cast(n[0], scale.element()) / scale;
+  return cast(zeroPoint ? steps + cast(*zeroPoint, steps.element()) : steps, type);
 }
 
 Tensor dequantizeLinear(const Node &n) {
   return cast(dequantize(n[0], cast(*parameter(n, 1), kFloat32), parameter(n, 2)),
               n.flag("output_dtype") ? onnxType(n, "output_dtype") : n[1].element());
+}
+
+Tensor dequantizePacked(const Node &n) {
+  std::string format = n.text("format");
+  llvm::StringRef name = format;
+  if (!name.consume_front("gguf:"))
+    fail("its format '{}' must start with 'gguf:'", format);
+  return cast(dequantizeGguf(n[0], name, sizesFromAttributeOrInput(n, "shape", 1)),
+              onnxType(n, "output_dtype"));
 }
 
 Results dynamicQuantize(const Node &n) {
@@ -50,10 +66,14 @@ Results dynamicQuantize(const Node &n) {
                      reshape(zeroPoint, {})};
 }
 
-Tensor multiplyIntegers(const Node &n, size_t aZero, size_t bAt, size_t bZero) {
+Tensor multiplyQuantized(const Node &n, size_t aZero, size_t bAt, size_t bZero) {
   Tensor a = n[0].rank() == 1 ? unsqueeze(n[0], {0}) : n[0];
   Tensor b = n[bAt].rank() == 1 ? unsqueeze(n[bAt], {1}) : n[bAt];
-  Tensor sums = integerMatmul(a, perAxis(n, aZero, a, -2), b, perAxis(n, bZero, b, -1));
+  Optional aOffset = perAxis(n, aZero, a, -2), bOffset = perAxis(n, bZero, b, -1);
+  Tensor one = n.graph().constant(HostTensor::scalar(kFloat32, 1));
+  Tensor sums = isReal(a.element()) || isReal(b.element())
+                    ? matmul(dequantize(a, one, aOffset), dequantize(b, one, bOffset))
+                    : integerMatmul(a, aOffset, b, bOffset);
   sums = n[0].rank() == 1 ? squeeze(sums, {-2}) : sums;
   return n[bAt].rank() == 1 ? squeeze(sums, {-1}) : sums;
 }
@@ -120,15 +140,16 @@ AdapterTable onnxQuantized() {
   return {
       {"ConvInteger", [](const Node &n) { return convolveIntegers(n, 2, 1, 3); }},
       {"DequantizeLinear", dequantizeLinear},
+      {"DequantizePacked", dequantizePacked},
       {"DynamicQuantizeLinear", dynamicQuantize},
-      {"MatMulInteger", [](const Node &n) { return multiplyIntegers(n, 2, 1, 3); }},
+      {"MatMulInteger", [](const Node &n) { return multiplyQuantized(n, 2, 1, 3); }},
       {"Pack", packCodes},
       {"QLinearConv",
        [](const Node &n) {
          return requantize(n, plusChannelBias(convolveIntegers(n, 2, 3, 5), n, 8), 1, 1);
        }},
       {"QLinearMatMul",
-       [](const Node &n) { return requantize(n, multiplyIntegers(n, 2, 3, 5), -2, -1); }},
+       [](const Node &n) { return requantize(n, multiplyQuantized(n, 2, 3, 5), -2, -1); }},
       {"QuantizeLinear", quantizeLinear},
       {"Unpack", unpackCodes},
   };

@@ -97,7 +97,7 @@ AdapterTable onnxReductions() {
       {"CumSum", running(Function::Add)},
       {"Hardmax", hardmaxOf},
       {"LogCumSumExp", [](const Node &n) { return logCumSumExp(n[0], n.integer("axis")); }},
-      {"LogSoftmax", [](const Node &n) { return logSoftmax(n[0], softmaxAxes(n)); }},
+      {"LogSoftmax", [](const Node &n) { return logProbabilities(n[0], softmaxAxes(n)); }},
       {"NegativeLogLikelihoodLoss", [](const Node &n) { return likelihoodLoss(n, n[0]); }},
       {"ReduceL1", reduction([](Tensor x, const Axes &axes) { return sum(abs(x), axes); })},
       {"ReduceL2", reduction(euclideanNorm)},

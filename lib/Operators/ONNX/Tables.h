@@ -18,7 +18,10 @@ AdapterTable onnxRecurrent();
 AdapterTable onnxQuantized();
 AdapterTable onnxTransformer();
 AdapterTable onnxSignal();
+AdapterTable onnxRandom();
+AdapterTable onnxText();
 AdapterTable onnxContrib();
+AdapterTable onnxContribAttention();
 
 /// Windows of `sizes` over `x`, with the node's strides, dilations and padding.
 Window onnxWindow(const Node &n, Tensor x, std::vector<int64_t> sizes);

@@ -1,6 +1,7 @@
 // Attention, and the operators that surround it in language models.
 #include "Tables.h"
 #include "opweave/Operators/Attention.h"
+#include "opweave/Operators/GroupedMatmul.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
@@ -120,7 +121,7 @@ Results causalConvolution(const Node &n) {
 }
 
 /// Each batch item writes a run of the cache, so a result's position tells which update it is.
-Tensor updateCache(const Node &n) {
+Tensor scatterIntoCache(const Node &n) {
   Tensor cache = n[0];
   int64_t axis = cache.axis(n.integer("axis"));
   if (axis == 0)
@@ -135,19 +136,14 @@ Tensor updateCache(const Node &n) {
     from = from - alongAxis(conform(n[2], {shape[0]}), 0, cache.rank());
   if (n.choice("mode", {"linear", "circular"}) == 1)
     from = floorMod(from, from.likeSize(cache.size(axis)));
-  return where((0 <= from) & (from < from.likeSize(count)),
-               gatherElements(update, broadcastTo(from, cache.shape()), axis), cache);
+  return updateCache(cache, update, axis, from);
 }
 
-Tensor groupedMatmul(const Node &n) {
+Tensor multiplyByGroups(const Node &n) {
   if (n[0].rank() != 2 || n[1].rank() != 3 || n[2].rank() != 2)
     fail("its inputs must be of ranks 2, 3 and 2");
-  Tensor groups = conform(n[2], {n[0].size(0), n[2].size(1)});
-  Tensor weights = gather(n.flag("transB") ? transposeMatrices(n[1]) : n[1], groups, 0);
-  Tensor rows = conform(n[0], {n[0].size(0), weights.size(2)});
-  // As a sum, the lookup joins the kernel. A matmul would first copy a matrix for each row.
-  Tensor y = squeeze(sum(unsqueeze(rows, {1, 3}) * weights, {2}), {2});
-  return n.hasInput(3) ? y + conform(gather(n[3], groups, 0), y.shape()) : y;
+  Tensor y = groupedMatmul(n[0], n.flag("transB") ? transposeMatrices(n[1]) : n[1], n[2]);
+  return n.hasInput(3) ? y + conform(gather(n[3], n[2], 0), y.shape()) : y;
 }
 
 } // namespace
@@ -155,8 +151,8 @@ Tensor groupedMatmul(const Node &n) {
 AdapterTable onnxTransformer() {
   return {
       {"Attention", scaledAttention},       {"CausalConvWithState", causalConvolution},
-      {"GroupedMatMul", groupedMatmul},     {"LinearAttention", recurrentAttention},
-      {"RotaryEmbedding", rotaryEmbedding}, {"TensorScatter", updateCache},
+      {"GroupedMatMul", multiplyByGroups},  {"LinearAttention", recurrentAttention},
+      {"RotaryEmbedding", rotaryEmbedding}, {"TensorScatter", scatterIntoCache},
   };
 }
 

@@ -1,0 +1,92 @@
+// Operators that draw random numbers.
+#include "opweave/Operators/Random.h"
+#include "Tables.h"
+#include "opweave/Dialect/Model.h"
+#include "opweave/Interpreter/Interpreter.h"
+#include "opweave/Operators/Conversions.h"
+
+#include "llvm/Support/xxhash.h"
+
+#include <bit>
+
+namespace opweave::ops {
+namespace {
+
+RandomSource sourceOf(const Node &n) {
+  if (auto seed = llvm::dyn_cast_if_present<mlir::IntegerAttr>(n.find("seed")))
+    return {n.graph(), static_cast<uint64_t>(seed.getInt())};
+  if (n.has("seed"))
+    return {n.graph(), std::bit_cast<uint64_t>(n.real("seed"))};
+  // Names may repeat, but each node that is lowered makes the block longer.
+  mlir::Value here = n.graph().size(0).value();
+  return {n.graph(), llvm::xxh3_64bits(weave::describeNodes(here.getLoc())) +
+                         here.getParentBlock()->getOperations().size()};
+}
+
+ElementType resultType(const Node &n) {
+  return n.has("dtype") ? onnxType(n, "dtype") : n[0].element();
+}
+
+Adapter drawing(Tensor (*draw)(const Node &, const Shape &, ElementType)) {
+  return [=](const Node &n) {
+    ElementType type = resultType(n);
+    if (!isReal(type))
+      fail("it draws floats, and not {}; set dtype", type.name);
+    Shape shape = n.hasInput(0) ? n[0].shape() : sizesFromAttributeOrInput(n, "shape", 0);
+    return cast(draw(n, shape, type), type);
+  };
+}
+
+Tensor uniform(const Node &n, const Shape &shape, ElementType type) {
+  return sourceOf(n).uniform(shape, type) * (n.real("high") - n.real("low")) + n.real("low");
+}
+
+Tensor normal(const Node &n, const Shape &shape, ElementType type) {
+  return sourceOf(n).normal(shape, type) * n.real("scale") + n.real("mean");
+}
+
+Tensor bernoulli(const Node &n) {
+  Tensor chance = widen(n[0]);
+  return cast(sourceOf(n).uniform(chance.shape(), chance.element()) < chance, resultType(n));
+}
+
+Tensor multinomial(const Node &n) {
+  if (n[0].rank() != 2)
+    fail("its input must be of rank 2");
+  return cast(sourceOf(n).categorical(n[0], n.integer("sample_size")), resultType(n));
+}
+
+bool mayTrain(const Node &n) {
+  if (!n.hasInput(2))
+    return false;
+  std::optional<HostTensor> mode = evaluateConstant(n[2].value());
+  return !mode || llvm::is_contained(mode->values<int64_t>(), 1);
+}
+
+Results dropout(const Node &n) {
+  if (!mayTrain(n)) {
+    Tensor kept = broadcastTo(n[0].like(1), n[0].shape());
+    return std::pair(n[0], n.version() < 10 ? kept : cast(kept, kBool));
+  }
+  Tensor x = widen(n[0]),
+         ratio = n.hasInput(1) ? cast(reshape(n[1], {}), x.element()) : x.like(0.5);
+  ratio = where(reshape(n[2], {}), ratio, x.like(0));
+  Tensor isKept = ratio <= sourceOf(n).uniform(x.shape(), x.element());
+  return std::pair(cast(x * cast(isKept, x.element()) * (1 / (1 - ratio)), n[0].element()), isKept);
+}
+
+} // namespace
+
+AdapterTable onnxRandom() {
+  return {
+      {"Bernoulli", bernoulli},
+      {"Dropout", dropout},
+      {"Multinomial", multinomial},
+      {"RandomNormal", drawing(normal)},
+      {"RandomNormalLike", drawing(normal)},
+      {"RandomUniform", drawing(uniform)},
+      {"RandomUniformLike", drawing(uniform)},
+  };
+}
+
+} // namespace opweave::ops
