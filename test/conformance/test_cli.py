@@ -126,13 +126,13 @@ def test_check_lists_inputs_and_outputs(cli, model):
 
 
 def test_check_lists_every_unsupported_node(cli):
-    graph = Graph()
-    x = graph.op("RandomNormalLike", feed(3, 4, 4), name="noise")
-    x = graph.op("Bernoulli", graph.op("Sigmoid", x), name="first_coin")
-    graph.returning(graph.op("Bernoulli", x, name="second_coin"))
+    graph = Graph(20)
+    x = graph.op("ImageDecoder", feed(48, dtype="uint8"), name="picture")
+    x = graph.op("StringNormalizer", graph.op("Identity", x), name="first_text")
+    graph.returning(graph.op("StringNormalizer", x, name="second_text"))
 
     result = cli.call("check", cli.save_model(graph))
 
     assert result.returncode == 1
-    words = ["RandomNormalLike", "noise", "Bernoulli", "first_coin", "second_coin"]
+    words = ["ImageDecoder", "picture", "StringNormalizer", "first_text", "second_text"]
     assert [word for word in words if word not in result.stdout + result.stderr] == []
