@@ -34,6 +34,24 @@ int compareFactors(const Dim::Term &lhs, const Dim::Term &rhs) {
   return 0;
 }
 
+/// A quotient of open sizes, such as the frames that a stride leaves of a sound, is an open size
+/// like any other. It would be 0 or less if the sound itself were only of the typical size.
+Dim atTypicalSizes(const Dim &dim) {
+  Dim sum = dim.constant();
+  for (const Dim::Term &term : dim.terms()) {
+    Dim value = term.coefficient;
+    for (const Dim::AtomRef &atom : term.factors) {
+      Dim factor = atom->isLeaf() ? kTypicalSize
+                                  : Dim::apply(atom->kind, atTypicalSizes(atom->lhs),
+                                               atTypicalSizes(atom->rhs));
+      value = value * (atom->kind == Dim::Kind::FloorDiv ? max(factor, kTypicalSize) : factor);
+    }
+    sum = sum + value;
+  }
+  Interval bounds = boundsOf(dim);
+  return std::max(std::min(sum.constant(), bounds.high), bounds.low);
+}
+
 } // namespace
 
 Dim::Dim(const Term &term) {
@@ -182,7 +200,7 @@ std::vector<int64_t> evaluate(std::span<const Dim> dims, const SymbolValues &val
 
 int64_t estimate(const Dim &dim) {
   try {
-    return dim.substitute([](const Dim::Atom &) { return Dim(kTypicalSize); }).constant();
+    return dim.isConstant() ? dim.constant() : atTypicalSizes(dim).constant();
   } catch (const Error &) {
     // A product of many symbols overflows at the typical size, and is simply large.
     return std::numeric_limits<int32_t>::max();

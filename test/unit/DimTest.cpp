@@ -47,6 +47,13 @@ TEST(Dim, Bounds) {
   EXPECT_FALSE(isNonNegative(n - m));
 }
 
+TEST(Dim, AQuotientIsEstimatedLikeAnyOpenSize) {
+  EXPECT_EQ(estimate(floorDiv(n, 320) * m), estimate(n * m));
+  EXPECT_GT(estimate(floorDiv(n - 400, 320)), estimate(n) / 2);
+  EXPECT_EQ(estimate(floorDiv(n * m + 1, 2)), estimate(n * m) / 2);
+  EXPECT_EQ(estimate(mod(n, 16)), 0);
+}
+
 TEST(Dim, PrintsAndParses) {
   EXPECT_EQ((n * m * 2 - n + 3).str(), "2*m*n - n + 3");
   EXPECT_EQ(Dim::parse(" floordiv(n+1,2) * -3"), ceilDiv(n, 2) * -3);
