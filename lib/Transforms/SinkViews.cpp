@@ -4,6 +4,7 @@
 //   concat(transpose(conv), y)    ->  transpose(concat(conv, undo(y)))
 //   pad(transpose(x))             ->  transpose(pad(x))
 //   matmul(flatten(image), w)     ->  matmul(flatten(channels last of image), w with its rows so)
+//   matmul(transpose(x), tiny w)  ->  a sum of slices of x, each times a row of w
 #include "Utilities.h"
 #include "opweave/Operators/Library.h"
 
@@ -14,6 +15,9 @@ namespace {
 
 using namespace weave;
 using ops::Tensor;
+
+/// So few columns would leave most lanes idle, in the product and in its neighbours.
+constexpr int64_t kMaxTinySize = 8;
 
 /// Transposes and reshapes of `source`, the last one first.
 struct Views {
@@ -147,7 +151,26 @@ private:
     return ops::transpose(moved, order).value();
   }
 
+  /// Mixing a few planes, such as an attention's heads, needs no new order of them in memory.
+  static std::optional<Tensor> mixedPlanes(MatmulOp op, ops::Graph &graph) {
+    auto transpose = op.getInput().getDefiningOp<TransposeOp>();
+    Tensor x(graph, op.getInput()), weights(graph, op.getWeights());
+    if (!transpose || transpose.getPermutation().back() == x.rank() - 1 || weights.rank() != 2 ||
+        x.element() != kFloat32 || llvm::any_of(weights.shape(), [](const Dim &size) {
+          return !size.isConstant() || size.constant() > kMaxTinySize;
+        }))
+      return std::nullopt;
+    std::optional<Tensor> total;
+    for (int64_t k = 0; k < weights.size(0).constant(); ++k) {
+      Tensor term = ops::take(x, -1, k, 1) * ops::take(weights, 0, k, 1);
+      total = total ? *total + term : term;
+    }
+    return total;
+  }
+
   mlir::Value rewrite(MatmulOp op, ops::Graph &graph) {
+    if (std::optional<Tensor> mixed = mixedPlanes(op, graph))
+      return mixed->value();
     auto flatten = op.getInput().getDefiningOp<ReshapeOp>();
     if (!flatten || !images.contains(flatten.getInput()) || flatten.getType().getRank() != 2 ||
         !op.getWeights().getDefiningOp<ConstantOp>() || !op.getWeights().hasOneUse())

@@ -141,3 +141,27 @@ func.func @nor_with_shared_weights(%x: !first, %w: !filter, %y: !flat) -> (!scor
   %3 = weave.matmul %y, %dense : (!flat, !dense) -> !scores
   return %2, %3 : !scores, !scores
 }
+
+!planes = !weave.tensor<[2, 9] float32>
+!turned = !weave.tensor<[9, 2] float32>
+
+// CHECK-LABEL: @a_few_planes_are_mixed_where_they_lie
+// CHECK: weave.transpose
+// CHECK-COUNT-2: weave.elementwise mul
+// CHECK: %[[SUM:.*]] = weave.elementwise add
+// CHECK-NOT: weave.matmul
+// CHECK: return %[[SUM]]
+func.func @a_few_planes_are_mixed_where_they_lie(%x: !planes, %w: !weave.tensor<[2, 2] float32>) -> !turned {
+  %0 = weave.transpose %x {permutation = array<i64: 1, 0>} : (!planes) -> !turned
+  %1 = weave.matmul %0, %w : (!turned, !weave.tensor<[2, 2] float32>) -> !turned
+  return %1 : !turned
+}
+
+// CHECK-LABEL: @but_not_into_many
+// CHECK: weave.transpose
+// CHECK: weave.matmul
+func.func @but_not_into_many(%x: !planes, %w: !planes) -> !weave.tensor<[9, 9] float32> {
+  %0 = weave.transpose %x {permutation = array<i64: 1, 0>} : (!planes) -> !turned
+  %1 = weave.matmul %0, %w : (!turned, !planes) -> !weave.tensor<[9, 9] float32>
+  return %1 : !weave.tensor<[9, 9] float32>
+}
