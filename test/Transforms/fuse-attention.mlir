@@ -143,8 +143,9 @@ func.func @a_score_is_read_in_two_places(%q: !heads, %k: !heads, %v: !heads) -> 
 !oneQuery = !weave.tensor<[2, 1, 8] float32>
 !wideValues = !weave.tensor<[2, 8, 512] float32>
 
-// CHECK-LABEL: @one_query_would_leave_lanes_idle
-func.func @one_query_would_leave_lanes_idle(%q: !oneQuery, %k: !heads, %v: !heads) -> !any {
+// CHECK-LABEL: @one_query
+// CHECK: weave.fusion
+func.func @one_query(%q: !oneQuery, %k: !heads, %v: !heads) -> !any {
   %0 = onnx.MatMul(%q, %k) {opset = 17} : (!oneQuery, !heads) -> !any
   %1 = onnx.Softmax(%0) {opset = 17} : (!any) -> !any
   %2 = onnx.MatMul(%1, %v) {opset = 17} : (!any, !heads) -> !any
@@ -157,4 +158,16 @@ func.func @the_heads_are_too_wide(%q: !heads, %k: !heads, %v: !wideValues) -> !a
   %1 = onnx.Softmax(%0) {opset = 17} : (!any) -> !any
   %2 = onnx.MatMul(%1, %v) {opset = 17} : (!any, !wideValues) -> !any
   return %2 : !any
+}
+
+// CHECK-LABEL: @another_product_is_a_bias
+// CHECK: %[[BIAS:.*]] = weave.matmul %arg0, %arg3
+// CHECK: weave.fusion({{.*}}%[[BIAS]]
+func.func @another_product_is_a_bias(%q: !heads, %k: !heads, %v: !heads, %positions: !heads) -> !any {
+  %0 = onnx.MatMul(%q, %k) {opset = 17} : (!heads, !heads) -> !any
+  %1 = onnx.MatMul(%q, %positions) {opset = 17} : (!heads, !heads) -> !any
+  %2 = onnx.Add(%0, %1) {opset = 17} : (!any, !any) -> !any
+  %3 = onnx.Softmax(%2) {opset = 17} : (!any) -> !any
+  %4 = onnx.MatMul(%3, %v) {opset = 17} : (!any, !heads) -> !any
+  return %4 : !any
 }

@@ -127,6 +127,21 @@ def softmax_that_flattens(graph):
     return finish(graph, graph.op("Mul", score(graph, queries, keys), SCALE), values, axis=3)
 
 
+def relative_positions(graph):
+    queries, keys, values = projections(graph, tokens(graph))
+    bias = graph.op("MatMul", queries, weights(HEAD_SIZE, TOKENS))
+    return finish(graph, graph.op("Add", score(graph, queries, keys), bias), values)
+
+
+def one_query_and_a_cache(graph):
+    x = graph.add(feed("n", 1, WIDTH))
+    queries, *new = projections(graph, x, key_order=HEADS_FIRST)
+    keys, values = (graph.op("Concat", feed("n", HEADS, "m", HEAD_SIZE), x, axis=2) for x in new)
+    keys = graph.op("Transpose", keys, perm=[0, 1, 3, 2])
+    return finish(graph, score(graph, queries, keys), values)
+
+
+WITH_OTHER_KERNELS = [built_by(relative_positions), built_by(one_query_and_a_cache)]
 SPELLINGS = [
     *map(built_by, [bert, timm, pytorch_by_torchscript, pytorch_by_dynamo, gpt2, t5]),
     built_by(heads_in_the_batch),
@@ -134,7 +149,7 @@ SPELLINGS = [
 ]
 
 
-@pytest.mark.parametrize("graph", SPELLINGS)
+@pytest.mark.parametrize("graph", SPELLINGS + WITH_OTHER_KERNELS)
 def test_matches_onnx_runtime(cli, graph):
     assert graph_violations(cli, graph) == []
 
@@ -147,6 +162,13 @@ def test_is_one_kernel_between_two_projections(cli, graph):
     steps = {"MatMul 'scoring'", "Softmax 'softmax'", "MatMul 'mixing'"}
     assert steps <= set(products[1]["node_list"])
     assert [k["nodes"] for k in kernels if k["only_moves_data"] and "gather" not in k["ops"]] == []
+
+
+@pytest.mark.parametrize("graph", WITH_OTHER_KERNELS)
+def test_is_one_kernel(cli, graph):
+    kernels = cli.inspect(cli.save_model(graph))["kernels"]
+    steps = {"MatMul 'scoring'", "Softmax 'softmax'", "MatMul 'mixing'"}
+    assert any(steps <= set(kernel["node_list"]) for kernel in kernels)
 
 
 def bert_encoder(layers):

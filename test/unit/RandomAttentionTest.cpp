@@ -10,7 +10,7 @@ namespace {
 using namespace ops;
 
 constexpr double kMasked = -std::numeric_limits<double>::infinity();
-const Sizes kQueries{4, 7, 16, 17, 33, 67}, kHeadSizes{1, 7, 16, 17, 40, 67};
+const Sizes kQueries{1, 2, 4, 7, 16, 17, 33, 67}, kHeadSizes{1, 7, 16, 17, 40, 67};
 
 const Form kHasAttention = anyKernel([](weave::FusionOp fusion) {
   return weave::Attention::endingIn(fusion.getContraction()).has_value();
@@ -30,7 +30,7 @@ Tensor masked(ModelBuilder &m, Tensor scores) {
     size = m.oneIn(2) ? 1 : size;
   Tensor key = positionsAlong(scores, -1), query = positionsAlong(scores, -2);
   Tensor hidden = scores.like(kMasked);
-  switch (m.between(0, 6)) {
+  switch (m.between(0, 7)) {
   case 0:
     return scores + stridedInput(m, shape) * 8;
   case 1:
@@ -43,6 +43,8 @@ Tensor masked(ModelBuilder &m, Tensor scores) {
     return where(key < key.likeSize(floorDiv(scores.size(-1) * 7, 8)), hidden, scores);
   case 5:
     return where(equal(query % 3, 1), hidden, scores);
+  case 6:
+    return scores + matmul(m.input({scores.size(-2), 3}), m.input({3, shape.back()}));
   default:
     return tanh(scores) * 4;
   }

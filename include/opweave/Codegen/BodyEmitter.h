@@ -23,6 +23,7 @@ public:
 
   /// Supplies the result of a reduction or contraction, for the index that is computed next.
   void provide(mlir::Value tensor, mlir::Value value) { provided[tensor] = value; }
+  void forget(mlir::Value tensor) { provided.erase(tensor); }
   /// Stores all that the fusion makes for this index of its contraction, or else of its result.
   void storeResults(const Index &index, const Lanes &lanes);
   /// The result's buffer can hold another tensor of its type until the result replaces that.

@@ -48,6 +48,8 @@ struct Attention {
   /// Matches by the elements that are read, so reshapes between the steps do not matter.
   static std::optional<Attention> endingIn(mlir::Operation *op);
 
+  /// `pattern`, which is in the variables of `weightsIndex`, with `index` for those.
+  Index at(const Index &pattern, const Index &index) const;
   /// The index into `scores`, or into the result of `scoring`, for one into the weights that
   /// `mixing` reads.
   Index inScores(const Index &index) const { return at(scoresIndex, index); }
@@ -64,9 +66,6 @@ struct Attention {
   bool zeroesNan = false;
 
   Index weightsIndex, scoresIndex, scoringIndex;
-
-private:
-  Index at(const Index &pattern, const Index &index) const;
 };
 
 } // namespace opweave::weave

@@ -3,11 +3,15 @@
 //
 //   turn the queries, so that each step of depth is a vector of them
 //   for each block of keys
+//     turn the biases and masks that lie along the keys
 //     scores = f(keys x queries), and their maximum so far
 //     weights = exp(scores - maximum), and their sum so far
 //     totals = totals, rescaled to the new maximum, + weights x values
 //   result = totals / sum
+//
+// A few queries that are left over, or that are all there are, go one at a time.
 #include "Schedule.h"
+#include "SingleQuery.h"
 #include "Skeletons.h"
 #include "opweave/Codegen/OnlineSoftmax.h"
 #include "opweave/Codegen/RegisterTile.h"
@@ -23,6 +27,58 @@ using namespace weave;
 using mlir::Value;
 
 constexpr int64_t kUnroll = 4;
+/// A vector of queries takes about as long as one in this many of them would, each on its own.
+constexpr int64_t kLanesPerSingleQuery = 4;
+/// Bounds the stack.
+constexpr size_t kMaxTurnedBiases = 4;
+
+/// An operand of the scores that does not come from the product.
+struct Bias {
+  Value value;
+  /// In the variables of `Attention::weightsIndex`.
+  Index index;
+  /// On the stack, as [key][query].
+  Value memory;
+};
+
+/// Tells whether `read` comes from the product. If so, adds its operands that do not.
+bool findBiases(const Attention &attention, const Read &read, std::vector<Bias> &biases) {
+  auto op = read.value.getDefiningOp<IndexedOp>();
+  if (!op)
+    return read.value.getDefiningOp() == attention.scoring;
+  VariableSource unused;
+  std::vector<Read> reads = op.getReads(read.index, unused), others;
+  for (const Read &operand : reads)
+    if (!findBiases(attention, operand, biases))
+      others.push_back(operand);
+  if (others.size() == reads.size())
+    return false;
+  for (const Read &other : others)
+    biases.push_back({other.value, other.index});
+  return true;
+}
+
+/// The biases whose lanes would each read another row.
+std::vector<Bias> biasesToTurn(const Attention &attention) {
+  std::vector<Bias> found, chosen;
+  findBiases(attention, {attention.scores, attention.scoresIndex}, found);
+  const Dim &query = attention.weightsIndex.end()[-2], &key = attention.weightsIndex.back();
+  for (const Bias &bias : found) {
+    Read stored = resolveView(bias.value, bias.index);
+    ElementType element = typeOf(stored.value).getElement();
+    Dim offset = typeOf(stored.value).getOffset(stored.index);
+    auto isOfIt = [&](const Bias &other) { return other.value == bias.value; };
+    bool hasOneIndex = bias.value.hasOneUse() && llvm::all_of(found, [&](const Bias &other) {
+                         return !isOfIt(other) || other.index == bias.index;
+                       });
+    // An axis that may broadcast at run time has a stride of 0 or 1.
+    if (hasOneIndex && (element == kFloat32 || element.isBool()) && offset.uses(query) &&
+        offset.strideAlong(query) != Dim(1) && estimate(offset.strideAlong(key).value_or(0)) == 1 &&
+        chosen.size() < kMaxTurnedBiases && llvm::none_of(chosen, isOfIt))
+      chosen.push_back(bias);
+  }
+  return chosen;
+}
 
 class AttentionKernel {
 public:
@@ -31,21 +87,26 @@ public:
         schedule(scheduleAttention(attention, kernel.target)), width(schedule.lanes),
         depth(shapeOf(attention.scoring.getInput()).back().constant()),
         totalsWidth(ceilDiv(problem.columns, width).constant() * width),
-        vectorType(b.registerType(kFloat32, width)) {}
+        vectorType(b.registerType(kFloat32, width)), biases(biasesToTurn(attention)) {}
 
   std::string emit() {
     int64_t most = schedule.queryVectors * width;
-    queries = b.stackArray(b.getF32Type(), depth * most);
+    queries = b.stackArray(b.getF32Type(), ceilDiv(depth, width).constant() * width * most);
     weights = b.stackArray(b.getF32Type(), schedule.keyBlock * most);
     totals = b.stackArray(b.getF32Type(), most * totalsWidth);
     factors = b.stackArray(b.getF32Type(), most);
+    for (Bias &bias : biases)
+      bias.memory = b.stackArray(b.getF32Type(), schedule.keyBlock * most);
     kernel.forEachTask({problem.batches, ceilDiv(problem.rows, most)}, [&](const Index &task) {
       batch = b.variable(task[0], problem.batches);
       Dim whole = floorDiv(problem.rows, most), rest = problem.rows - whole * most;
       auto emitRest = [&] {
-        b.loop(ceilDiv(rest, width), [&](const Dim &i) {
+        Dim restVectors = ceilDiv(rest - width / kLanesPerSingleQuery, width);
+        b.loop(restVectors, [&](const Dim &i) {
           emitQueries(whole * most + i * width, 1, min(rest - i * width, width));
         });
+        b.loop(whole * most + restVectors * width, problem.rows, problem.rows,
+               [&](const Dim &row) { emitSingleQuery(kernel, attention, batch, row); });
       };
       b.when(
           {whole - 1 - task[1]},
@@ -90,6 +151,8 @@ private:
       firstKey = block * schedule.keyBlock;
       keyCount =
           b.variable(min(problem.depth - firstKey, schedule.keyBlock), schedule.keyBlock + 1);
+      for (const Bias &bias : biases)
+        turnBias(bias);
       b.loop(ceilDiv(keyCount, schedule.tileKeys),
              [&](const Dim &tile) { score(tile, softmaxes); });
       weigh(softmaxes);
@@ -100,24 +163,40 @@ private:
     b.loop(active, [&](const Dim &row) { finish(row); });
   }
 
-  void turnQueries() {
+  using RowAt = llvm::function_ref<Value(const Dim &row, const Dim &position, const Lanes &)>;
+
+  /// Copies `count` elements of each query's row into `memory`, as [position][query].
+  void turn(const Dim &count, Value memory, RowAt rowAt) {
     b.loop(vectors, [&](const Dim &v) {
       b.vectorLoop(
-          depth, width, 0, ceilDiv(depth, width), [&](const Dim &step, const Lanes &lanes) {
+          count, width, 0, ceilDiv(count, width), [&](const Dim &position, const Lanes &lanes) {
             std::vector<Value> square;
             for (int64_t i = 0; i < width; ++i) {
               // Past the end, the last query stands in.
               Dim row = firstRow + (active == rowCount() ? v * width + i : min(i, active - 1));
-              Index index =
-                  attention.inScoring(problem.resultIndex(batch, b.variable(row, problem.rows), 0));
-              index.back() = step;
               square.push_back(
-                  b.splat(kernel.body.valueAt(attention.scoring.getInput(), index, lanes), width));
+                  b.splat(rowAt(b.variable(row, problem.rows), position, lanes), width));
             }
             emitTransposition(b, square);
-            for (int64_t i = 0; i < (lanes.mask ? depth % width : width); ++i)
-              storeVector(square[i], queries, (step - lanes.lane + i) * rowCount() + v * width);
+            for (int64_t i = 0; i < width; ++i)
+              storeVector(square[i], memory, (position - lanes.lane + i) * rowCount() + v * width);
           });
+    });
+  }
+
+  void turnQueries() {
+    turn(depth, queries, [&](const Dim &row, const Dim &step, const Lanes &lanes) {
+      Index index = attention.inScoring(problem.resultIndex(batch, row, 0));
+      index.back() = step;
+      return kernel.body.valueAt(attention.scoring.getInput(), index, lanes);
+    });
+  }
+
+  void turnBias(const Bias &bias) {
+    turn(keyCount, bias.memory, [&](const Dim &row, const Dim &key, const Lanes &lanes) {
+      Index index = attention.at(bias.index, problem.resultIndex(batch, row, firstKey + key));
+      return emitCast(b, kernel.body.valueAt(bias.value, index, lanes),
+                      typeOf(bias.value).getElement(), kFloat32);
     });
   }
 
@@ -141,11 +220,18 @@ private:
     Lanes lanes = b.lanes(width, active);
     products.forEach([&](int64_t i, int64_t v) {
       kernel.body.provide(attention.scoring, products.at(i, v).get());
+      for (const Bias &bias : biases) {
+        Value turned = loadVector(bias.memory, (keys[i] - firstKey) * rowCount() + v * width);
+        kernel.body.provide(bias.value,
+                            emitCast(b, turned, kFloat32, typeOf(bias.value).getElement()));
+      }
       Index index = problem.resultIndex(batch, firstRow + v * width + lanes.lane, keys[i]);
       Value value = kernel.body.valueAt(attention.scores, attention.inScores(index), lanes);
       storeVector(value, weights, (tile * schedule.tileKeys + i) * rowCount() + v * width);
       softmaxes[v].see(value);
     });
+    for (const Bias &bias : biases)
+      kernel.body.forget(bias.value);
   }
 
   void weigh(std::span<OnlineSoftmax> softmaxes) {
@@ -213,6 +299,7 @@ private:
   AttentionSchedule schedule;
   int64_t width, depth, totalsWidth;
   mlir::Type vectorType;
+  std::vector<Bias> biases;
   /// On the stack: [depth][query], [key][query], [query][column] and [query].
   Value queries, weights, totals, factors;
 

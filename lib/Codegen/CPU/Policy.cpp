@@ -73,8 +73,8 @@ double Target::costOf(const Walk &walk) const {
   double elements = sizeOf(product(walk.type.getShape()));
   double vectors = elements / static_cast<double>(lanes);
   // A map joins short axes into one long one.
-  if (walk.kind != Walk::Kind::Map && estimate(walk.extent) > 0)
-    vectors = elements / sizeOf(walk.extent) * sizeOf(ceilDiv(walk.extent, lanes));
+  if (int64_t extent = estimate(walk.extent); walk.kind != Walk::Kind::Map && extent > 0)
+    vectors = elements / sizeOf(extent) * sizeOf(ceilDiv(extent, lanes));
   std::optional<Dim> stride = walk.offset.strideAlong(walk.lane);
   if (stride == Dim(0))
     return 0;
@@ -122,9 +122,7 @@ bool Target::paysToStage(FusionOp producer, FusionOp reader) const {
 }
 
 bool Target::paysToTile(const Attention &attention) const {
-  // With few queries, most lanes would be idle.
-  return attention.hasHeadsUpTo(kMaxHeadSize) &&
-         4 * estimate(codegen::Product(attention.mixing).rows) >= lanesOf(kFloat32);
+  return attention.hasHeadsUpTo(kMaxHeadSize);
 }
 
 } // namespace opweave::cpu

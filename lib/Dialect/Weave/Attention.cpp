@@ -75,6 +75,19 @@ void findProducts(const Read &read, int64_t steps, std::vector<Read> &products) 
       findProducts(resolveView(input, read.index), steps - 1, products);
 }
 
+/// All the rows of one batch must share their keys, and each key has a column of its own.
+bool givesScores(const Read &product, MatmulOp mixing, std::span<const Dim> weightsIndex) {
+  auto scoring = product.value.getDefiningOp<MatmulOp>();
+  std::span<const Dim> rowsAndKey =
+      weightsIndex.subspan(mixing.getWeights().getType().getRank() - 2);
+  for (int64_t axis = 0; axis + 1 < std::ssize(product.index); ++axis)
+    if (axis < scoring.getWeights().getType().getRank() - 2
+            ? product.index[axis].partUsing(rowsAndKey) != 0
+            : product.index[axis].uses(weightsIndex.back()))
+      return false;
+  return product.index.back() == weightsIndex.back() && scoring.getType().getElement() == kFloat32;
+}
+
 } // namespace
 
 std::optional<Attention> Attention::endingIn(mlir::Operation *op) {
@@ -91,24 +104,19 @@ std::optional<Attention> Attention::endingIn(mlir::Operation *op) {
   std::vector<Read> products;
   if (scores)
     findProducts(*scores, kMaxSteps, products);
-  if (products.empty() ||
-      !llvm::all_of(products, [&](const Read &read) { return isSame(read, products[0]); }))
-    return std::nullopt;
-
-  // All the rows of one batch must share their keys, and each key has a column of its own.
-  auto scoring = products[0].value.getDefiningOp<MatmulOp>();
-  std::span<const Dim> position = products[0].index;
-  std::span<const Dim> rowsAndKey =
-      std::span(index).subspan(mixing.getWeights().getType().getRank() - 2);
-  for (int64_t axis = 0; axis + 1 < std::ssize(position); ++axis)
-    if (axis < scoring.getWeights().getType().getRank() - 2
-            ? position[axis].partUsing(rowsAndKey) != 0
-            : position[axis].uses(key))
-      return std::nullopt;
-  if (position.back() != key || scoring.getType().getElement() != kFloat32)
-    return std::nullopt;
-  return Attention{scoring, mixing,        scores->value,    unguarded.has_value(),
-                   index,   scores->index, products[0].index};
+  // Any other product, such as that of queries and relative positions, is a bias.
+  for (const Read &read : products)
+    if (givesScores(read, mixing, index) && llvm::all_of(products, [&](const Read &other) {
+          return other.value != read.value || other.index == read.index;
+        }))
+      return Attention{read.value.getDefiningOp<MatmulOp>(),
+                       mixing,
+                       scores->value,
+                       unguarded.has_value(),
+                       index,
+                       scores->index,
+                       read.index};
+  return std::nullopt;
 }
 
 Index Attention::inKeys(const Index &index, const Dim &step) const {
