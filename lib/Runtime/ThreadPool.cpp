@@ -12,11 +12,8 @@ namespace {
 constexpr auto kSpinTime = std::chrono::microseconds(500);
 constexpr int kSpinsBetweenYields = 256;
 
-constexpr int kThreadsShift = 16, kEpochShift = 32;
-constexpr uint64_t kFieldMask = 0xffff;
-
-size_t threadsOf(uint64_t state) { return state >> kThreadsShift & kFieldMask; }
-uint64_t epochOf(uint64_t state) { return state >> kEpochShift; }
+/// A thread takes this part of what is left of a share, so that others can help near the end.
+constexpr int64_t kBitesPerShare = 3;
 
 void relax(int spins) {
   // On a crowded machine, the thread that this one waits for may need this core.
@@ -56,69 +53,96 @@ void ThreadPool::run(const Job &job, size_t threads) {
   if (threads <= 1 || isTaken.test_and_set(std::memory_order_acquire))
     return job.run(job.argument, 0, job.tasks);
   startWorkers(threads);
-  current = job;
-  auto count = static_cast<int64_t>(threads);
-  for (int64_t i = 0; i < count; ++i) {
-    shares[i].next.store(job.tasks * i / count, std::memory_order_relaxed);
-    shares[i].end = job.tasks * (i + 1) / count;
-  }
-  state = ++epoch << kEpochShift | threads << kThreadsShift;
-  if (sleepers > 0) {
-    std::scoped_lock lock(sleepMutex);
-    wakeUp.notify_all();
-  }
-
-  work(0, threads);
-  // Closing the job means that a worker that has not arrived yet is never waited for.
-  state &= ~(kFieldMask << kThreadsShift);
-  for (int spins = 1; (state & kFieldMask) != 0; ++spins)
+  Notice notice{job, postedTasks, threads};
+  postedTasks += job.tasks;
+  post(notice);
+  work(0, notice);
+  // All tasks are taken now, so a worker that has not arrived yet is never waited for.
+  auto finishedTasks = [&] {
+    int64_t sum = 0;
+    for (size_t i = 0; i <= workers; ++i)
+      sum += shares[i].finished.load(std::memory_order_acquire);
+    return sum;
+  };
+  for (int spins = 1; finishedTasks() != postedTasks; ++spins)
     relax(spins);
   isTaken.clear(std::memory_order_release);
 }
 
-void ThreadPool::work(size_t thread, size_t threads) {
+void ThreadPool::post(const Notice &notice) {
+  // Whoever sees any of these also sees that the old number is gone.
+  board.firstNumber.store(-1, std::memory_order_relaxed);
+  board.run.store(notice.job.run, std::memory_order_release);
+  board.argument.store(notice.job.argument, std::memory_order_release);
+  board.tasks.store(notice.job.tasks, std::memory_order_release);
+  board.threads.store(notice.threads, std::memory_order_release);
+  board.firstNumber = notice.firstNumber;
+  if (sleepers > 0) {
+    std::scoped_lock lock(sleepMutex);
+    wakeUp.notify_all();
+  }
+}
+
+std::optional<ThreadPool::Notice> ThreadPool::noticeFor(size_t worker, int64_t lastNumber) const {
+  int64_t number = board.firstNumber;
+  if (number <= lastNumber)
+    return std::nullopt;
+  Notice notice{{board.run, board.argument, board.tasks}, number, board.threads};
+  return worker < notice.threads && board.firstNumber == number ? std::optional(notice)
+                                                                : std::nullopt;
+}
+
+void ThreadPool::work(size_t thread, const Notice &notice) {
+  const auto &[job, first, threads] = notice;
+  std::atomic<int64_t> &finished = shares[thread].finished;
   for (size_t i = 0; i < threads; ++i) {
-    Share &share = shares[(thread + i) % threads];
-    for (int64_t begin = share.next; begin < share.end;) {
-      int64_t end = begin + std::max<int64_t>((share.end - begin) / 4, 1);
-      if (share.next.compare_exchange_weak(begin, end)) {
-        current.run(current.argument, begin, end);
-        begin = share.next;
-      }
+    size_t owner = (thread + i) % threads;
+    auto boundary = [&](size_t share) {
+      return first + job.tasks * static_cast<int64_t>(share) / static_cast<int64_t>(threads);
+    };
+    std::atomic<int64_t> &next = shares[owner].next;
+    int64_t start = boundary(owner), stop = boundary(owner + 1);
+    for (int64_t seen = next; seen < stop;) {
+      int64_t begin = std::max(seen, start);
+      int64_t end = begin + std::max<int64_t>((stop - begin) / kBitesPerShare, 1);
+      if (!next.compare_exchange_weak(seen, end))
+        continue;
+      job.run(job.argument, begin - first, end - first);
+      finished.store(finished.load(std::memory_order_relaxed) + end - begin,
+                     std::memory_order_release);
+      seen = end;
     }
   }
 }
 
-uint64_t ThreadPool::awaitJob(size_t worker, uint64_t lastEpoch) {
-  uint64_t seen = 0;
-  auto isInvited = [&] {
-    seen = state;
-    return epochOf(seen) != lastEpoch && worker < threadsOf(seen);
-  };
-  auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  for (int spins = 1; !isInvited(); ++spins) {
+ThreadPool::Notice ThreadPool::awaitNotice(size_t worker, int64_t lastNumber) {
+  using Clock = std::chrono::steady_clock;
+  std::optional<Clock::time_point> deadline;
+  for (int spins = 1;; ++spins) {
+    if (std::optional<Notice> notice = noticeFor(worker, lastNumber))
+      return *notice;
     relax(spins);
-    if (spins % kSpinsBetweenYields == 0 && std::chrono::steady_clock::now() > deadline) {
+    if (spins % kSpinsBetweenYields != 0)
+      continue;
+    if (!deadline) {
+      deadline = Clock::now() + kSpinTime;
+    } else if (Clock::now() > *deadline) {
       std::unique_lock lock(sleepMutex);
       ++sleepers;
-      if (!isInvited())
+      if (!noticeFor(worker, lastNumber))
         wakeUp.wait(lock);
       --sleepers;
       // The job that woke this worker may be over, but the next is close behind.
-      deadline = std::chrono::steady_clock::now() + kSpinTime;
+      deadline.reset();
     }
   }
-  return seen;
 }
 
 void ThreadPool::serve(size_t worker) {
-  for (uint64_t lastEpoch = 0;;) {
-    uint64_t seen = awaitJob(worker, lastEpoch);
-    if (!state.compare_exchange_strong(seen, seen + 1))
-      continue;
-    lastEpoch = epochOf(seen);
-    work(worker, threadsOf(seen));
-    --state;
+  for (int64_t lastNumber = -1;;) {
+    Notice notice = awaitNotice(worker, lastNumber);
+    lastNumber = notice.firstNumber;
+    work(worker, notice);
   }
 }
 

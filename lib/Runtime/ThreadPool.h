@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace opweave::runtime {
@@ -29,24 +30,42 @@ public:
   void run(const Job &job, size_t threads);
 
 private:
+  /// The tasks of all jobs have numbers that follow on, so nothing is reset between jobs, and a
+  /// worker that comes late to one finds it taken.
+  struct Notice {
+    Job job;
+    int64_t firstNumber;
+    size_t threads;
+  };
+
+  /// Only a thread that helps out takes this line from its owner.
   struct alignas(64) Share {
-    std::atomic<int64_t> next;
-    int64_t end;
+    /// Tasks of this share with lower numbers are taken.
+    std::atomic<int64_t> next = 0;
+    /// How many tasks the owner has ever finished, from any share.
+    std::atomic<int64_t> finished = 0;
   };
 
   ThreadPool() : shares(availableThreads()) {}
   void startWorkers(size_t threads);
+  void post(const Notice &notice);
+  /// Empty if there is no job after the one at `lastNumber`, or if `worker` may not join it.
+  std::optional<Notice> noticeFor(size_t worker, int64_t lastNumber) const;
+  Notice awaitNotice(size_t worker, int64_t lastNumber);
   void serve(size_t worker);
-  uint64_t awaitJob(size_t worker, uint64_t lastEpoch);
-  void work(size_t thread, size_t threads);
+  void work(size_t thread, const Notice &notice);
 
-  /// The job's epoch, how many threads may join it (0 once it closes), and how many are in it.
-  alignas(64) std::atomic<uint64_t> state = 0;
-  Job current{};
+  /// The latest notice, in one cache line. Its number is negative while the rest changes.
+  struct alignas(64) {
+    std::atomic<int64_t> firstNumber = -1, tasks = 0;
+    std::atomic<decltype(Job::run)> run = nullptr;
+    std::atomic<void *> argument = nullptr;
+    std::atomic<size_t> threads = 0;
+  } board;
   alignas(64) std::atomic_flag isTaken;
   std::atomic<size_t> sleepers = 0;
   size_t workers = 0;
-  uint64_t epoch = 0;
+  int64_t postedTasks = 0;
   alignas(64) std::vector<Share> shares;
   std::mutex sleepMutex;
   std::condition_variable wakeUp;
