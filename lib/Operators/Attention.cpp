@@ -14,6 +14,23 @@ Dim sharing(const Dim &heads, Tensor x) {
   return count;
 }
 
+Tensor rotateHalves(Tensor x, Tensor cosines, Tensor sines) {
+  Dim pairs = cosines.size(-1);
+  Tensor a = take(x, -1, 0, pairs), b = take(x, -1, pairs, pairs);
+  return reshape(concat(std::array{unsqueeze(a * cosines - b * sines, {-2}),
+                                   unsqueeze(a * sines + b * cosines, {-2})},
+                        -2),
+                 x.shape());
+}
+
+/// An element's partner comes from one of two shifted reads, so that all reads are contiguous.
+Tensor rotateNeighbours(Tensor x, Tensor cosines, Tensor sines) {
+  auto forEachElement = [&](Tensor angles) { return materialize(repeat(angles, -1, 2)); };
+  Tensor isFirst = equal(cast(x.graph().iota(x.size(-1)), kInt32) & 1, 0);
+  Tensor partners = where(isFirst, -padAxis(x, -1, -1, 1), padAxis(x, -1, 1, -1));
+  return x * forEachElement(cosines) + partners * forEachElement(sines);
+}
+
 } // namespace
 
 Tensor splitHeads(Tensor x, int64_t heads) {
@@ -73,16 +90,9 @@ Tensor rotatePairs(Tensor x, Tensor cosines, Tensor sines, bool isInterleaved) {
   Dim pairs = cosines.size(-1), rest = x.size(-1) - pairs * 2;
   x.graph().require(rest, fmt::format("{} angles are too many for a head of {} elements",
                                       pairs.str(), x.size(-1).str()));
-  int64_t step = isInterleaved ? 2 : 1, axis = isInterleaved ? -1 : -2;
-  Tensor a = take(x, -1, 0, pairs, step), b = take(x, -1, isInterleaved ? 1 : pairs, pairs, step);
-  cosines = broadcastTo(cosines, a.shape());
-  sines = broadcastTo(sines, a.shape());
-  Shape shape = x.shape();
-  shape.back() = pairs * 2;
-  Tensor turned = concat(std::array{unsqueeze(a * cosines - b * sines, {axis}),
-                                    unsqueeze(a * sines + b * cosines, {axis})},
-                         axis);
-  return concat(std::array{reshape(turned, shape), take(x, -1, pairs * 2, rest)}, -1);
+  Tensor head = take(x, -1, 0, pairs * 2);
+  Tensor turned = (isInterleaved ? rotateNeighbours : rotateHalves)(head, cosines, sines);
+  return concat(std::array{conform(turned, head.shape()), take(x, -1, pairs * 2, rest)}, -1);
 }
 
 Tensor updateCache(Tensor cache, Tensor update, int64_t axis, Tensor from) {

@@ -102,6 +102,19 @@ Term contract(Term a, Term b, const Labels &needed) {
           batch + rows + columns};
 }
 
+/// The two terms whose contraction takes the fewest multiplications, the leftmost among equals.
+std::pair<size_t, size_t> cheapestPair(const std::vector<Term> &terms) {
+  std::tuple<double, size_t, size_t> best{std::numeric_limits<double>::infinity(), 0, 1};
+  for (size_t j = 1; j < terms.size(); ++j)
+    for (size_t i = 0; i < j; ++i) {
+      auto work = static_cast<double>(estimate(product(terms[i].tensor.shape())));
+      for (auto [label, size] : llvm::zip(terms[j].labels, terms[j].tensor.shape()))
+        work *= terms[i].has(label) ? 1 : static_cast<double>(estimate(size));
+      best = std::min(best, {work, i, j});
+    }
+  return {std::get<1>(best), std::get<2>(best)};
+}
+
 } // namespace
 
 Tensor einsum(std::string_view equation, std::span<const Tensor> operands) {
@@ -136,14 +149,15 @@ Tensor einsum(std::string_view equation, std::span<const Tensor> operands) {
     if (!llvm::is_contained(all, label) || llvm::count(result, label) > 1)
       fail("the result of '{}' has a label twice, or one that no operand has", text);
 
-  Term total = terms[0];
-  for (size_t i = 1; i < terms.size(); ++i) {
+  while (terms.size() > 1) {
+    auto [first, second] = cheapestPair(terms);
     Labels needed = result;
-    for (const Term &later : llvm::drop_begin(terms, i + 1))
-      needed += later.labels;
-    total = contract(total, terms[i], needed);
+    for (auto [i, term] : llvm::enumerate(terms))
+      needed += i == first || i == second ? "" : term.labels;
+    terms[first] = contract(terms[first], terms[second], needed);
+    terms.erase(terms.begin() + static_cast<int64_t>(second));
   }
-  return summedExcept(total, result).ordered(result);
+  return summedExcept(terms[0], result).ordered(result);
 }
 
 } // namespace opweave::ops

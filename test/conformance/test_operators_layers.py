@@ -3,10 +3,12 @@
 ONNX's own tests cover each attribute. These add dynamic sizes, old opsets and longer inputs.
 """
 
+import numpy as np
 import pytest
 
 from comparisons import graph_violations
 from graph_tables import single
+from harness.accuracy import violations
 from harness.graph import Graph, constant, feed, given, weights
 
 
@@ -63,6 +65,16 @@ GRAPHS = [
     single("Attention", *HEADS, feed("m", "k"), opset=23),
     single("Attention", *HEADS, opset=23, is_causal=1, softcap=2.0),
     single("RotaryEmbedding", HEADS[0], feed("n", "m", 8), feed("n", "m", 8), opset=23),
+    single(
+        "RotaryEmbedding",
+        HEADS[0],
+        feed("n", "m", 5),
+        feed("n", "m", 5),
+        opset=23,
+        interleaved=1,
+        rotary_embedding_dim=10,
+    ),
+    einsum("ab,cd,bc,d,e->ea", (9, 30), (31, 40), (30, 31), (40,), (2,)),
     einsum("bhqd,bhkd->bhqk", ("n", 2, "m", 5), ("n", 2, "k", 5)),
     einsum("...ij,...jk", (3, 1, 4, 5), (1, 2, 5, 6)),
     einsum("ab,bc,cd->da", (3, "m"), ("m", 5), (5, 6)),
@@ -107,6 +119,19 @@ def one_node(op_type, *operands, opset=23, **attributes):
     results = ["culprit", "positions"] if op_type == "TopK" else ["culprit"]
     graph.node(op_type, *operands, results=results, **attributes)
     return graph.returning("culprit")
+
+
+@pytest.mark.parametrize("rows", [0, 1, 77])
+def test_grouped_matmul_in_tiles(cli, rows, mode):
+    """ONNX Runtime lacks it. No row picks group 1."""
+    rng = np.random.default_rng(0)
+    x, matrices = (rng.standard_normal(shape, "float32") for shape in [(rows, 19), (4, 19, 23)])
+    groups = rng.choice([0, 2, 3], (rows, 2), p=[0.8, 0.15, 0.05])
+    graph = one_node(
+        "GroupedMatMul", feed("n", 19), constant(matrices), indices("n", 2, below=4), opset=29
+    )
+    outputs = cli.run(cli.save_model(graph), {"x0": x, "x1": groups}, *mode)
+    assert violations(outputs, {"culprit": np.einsum("rk,rpkn->rpn", x, matrices[groups])}) == []
 
 
 def test_attention_is_one_kernel(cli):
