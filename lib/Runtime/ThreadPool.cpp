@@ -1,5 +1,7 @@
 #include "ThreadPool.h"
 
+#include "opweave/Runtime/Shares.h"
+
 #include <pthread.h>
 
 #include <algorithm>
@@ -104,7 +106,9 @@ void ThreadPool::work(size_t thread, const Notice &notice) {
     int64_t start = boundary(owner), stop = boundary(owner + 1);
     for (int64_t seen = next; seen < stop;) {
       int64_t begin = std::max(seen, start);
-      int64_t end = begin + std::max<int64_t>((stop - begin) / kBitesPerShare, 1);
+      int64_t end = stop - start <= kMostTasksInOneBite
+                        ? stop
+                        : begin + std::max<int64_t>((stop - begin) / kBitesPerShare, 1);
       if (!next.compare_exchange_weak(seen, end))
         continue;
       job.run(job.argument, begin - first, end - first);
