@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(Opweave VERSION 0.1.0 LANGUAGES C CXX)
+project(Opweave VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Compiles neural networks to native CPU and GPU code")
+
+option(OPWEAVE_COMPILER "Build the compiler, which needs LLVM, and not just the runtime" ON)
+option(OPWEAVE_RUNTIME_GPUS "Let the runtime use Vulkan and CUDA; needs Vulkan's headers" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,28 +27,41 @@ if(HAVE_LLD)
 endif()
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
 
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
-find_package(MLIR REQUIRED CONFIG HINTS ${LLVM_DIR}/../mlir)
-find_package(LLD REQUIRED CONFIG HINTS ${LLVM_DIR}/../lld)
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED CONFIG)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
-find_package(CLI11 REQUIRED)
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries_from_tools ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${libraries_from_tools})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
-
 include_directories(include)
-include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${RAPIDJSON_INCLUDE_DIR}
-                    ${PROJECT_BINARY_DIR}/generated)
 
-add_subdirectory(dialects)
-add_subdirectory(lib)
-add_subdirectory(tools)
-
-include(CTest)
-if(BUILD_TESTING)
-  add_subdirectory(test)
+if(OPWEAVE_COMPILER)
+  find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
+  find_package(MLIR REQUIRED CONFIG HINTS ${LLVM_DIR}/../mlir)
+  find_package(LLD REQUIRED CONFIG HINTS ${LLVM_DIR}/../lld)
+  find_package(Protobuf REQUIRED)
+  find_package(ONNX REQUIRED CONFIG)
+  find_package(fmt REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+  find_package(CLI11 REQUIRED)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 endif()
+
+add_subdirectory(lib/Runtime)
+
+if(OPWEAVE_COMPILER)
+  include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${RAPIDJSON_INCLUDE_DIR}
+                      ${PROJECT_BINARY_DIR}/generated)
+  add_subdirectory(dialects)
+  add_subdirectory(lib)
+  add_subdirectory(tools)
+
+  include(CTest)
+  if(BUILD_TESTING)
+    add_subdirectory(test)
+  endif()
+endif()
+
+include(cmake/Install.cmake)

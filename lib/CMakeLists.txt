@@ -16,20 +16,23 @@ opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect Opwea
 opweave_library(OpweaveTransforms Transforms OpweaveOperators)
 opweave_library(OpweaveBodyCodegen Codegen/Body OpweaveDialect)
 opweave_library(OpweaveCpuCodegen Codegen/CPU OpweaveBodyCodegen lldELF lldCommon)
+# Codegen/CPU/Linker.cpp says why.
+target_link_options(OpweaveCpuCodegen INTERFACE
+                    LINKER:--wrap=_ZN4llvm16FileOutputBuffer6createENS_9StringRefEmj
+                    LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv)
 opweave_library(OpweaveGpuCodegen Codegen/GPU OpweaveBodyCodegen)
 opweave_library(OpweaveCompiler Compiler OpweaveReaders OpweaveTransforms OpweaveCpuCodegen
                 OpweaveGpuCodegen)
 
-file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS Runtime/*.cpp)
-add_library(opweave_runtime SHARED ${runtime_sources})
-set_target_properties(opweave_runtime PROPERTIES CXX_VISIBILITY_PRESET hidden
-                                                 VISIBILITY_INLINES_HIDDEN ON)
-target_link_libraries(opweave_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# Only the headers: the loader is opened at run time.
-find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
-target_include_directories(opweave_runtime SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
-# Its worker threads outlive any dlclose.
-target_link_options(opweave_runtime PRIVATE LINKER:-z,nodelete)
+# The public C++ API, and all that it needs, in one library. lld stays private to it.
+file(GLOB api_sources CONFIGURE_DEPENDS Api/*.cpp)
+add_library(opweave_compiler SHARED ${api_sources})
+target_link_libraries(opweave_compiler PRIVATE OpweaveCompiler PUBLIC opweave_runtime)
+target_link_options(opweave_compiler PRIVATE LINKER:-Bsymbolic-functions
+                    LINKER:--exclude-libs=liblldELF.a:liblldCommon.a)
+target_compile_features(opweave_compiler INTERFACE cxx_std_17)
+set_target_properties(opweave_compiler PROPERTIES EXPORT_NAME Compiler
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 opweave_library(OpweaveReport Report OpweaveCompiler opweave_runtime)
 add_subdirectory(Report/page)

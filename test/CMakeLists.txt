@@ -12,6 +12,10 @@ set_source_files_properties(unit/LayoutTagsTest.cpp PROPERTIES
 add_test(NAME unit COMMAND opweave-unit-tests --gtest_brief=1 --gtest_filter=-RandomFusions.*)
 add_test(NAME fusions COMMAND opweave-unit-tests --gtest_brief=1 --gtest_filter=RandomFusions.*)
 
+add_executable(opweave-api-tests api/CompilerTest.cpp)
+target_link_libraries(opweave-api-tests PRIVATE opweave_compiler LLVM GTest::gmock_main)
+add_test(NAME api COMMAND opweave-api-tests --gtest_brief=1)
+
 # A folder of its own, so that only LD_LIBRARY_PATH puts it in the real driver's place.
 file(GLOB simulator_sources CONFIGURE_DEPENDS cuda/*.cpp)
 add_library(simulated-cuda SHARED ${simulator_sources})

@@ -1,5 +1,6 @@
 // Tells the formats apart.
 #include "Formats.h"
+#include "opweave/Readers/InMemory.h"
 #include "opweave/Support/Files.h"
 
 namespace opweave {
@@ -22,14 +23,29 @@ void readJson(ModelBuilder &model, const Json &root, Script &script) {
 
 mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const std::string &path,
                                             const ReadOptions &options, Script &script) {
+  return readModelBytes(context, path, readFile(path)->getBuffer(), options, script);
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> readModelBytes(mlir::MLIRContext &context,
+                                                 const std::string &path, llvm::StringRef bytes,
+                                                 const ReadOptions &options, Script &script) {
   ModelBuilder model(context, path, options);
-  std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
   llvm::StringRef name = path;
   if (name.ends_with_insensitive(".json") || name.ends_with_insensitive(".jsonc") ||
-      file->getBuffer().starts_with("{"))
-    readJson(model, Json::parse(file->getBuffer()), script);
+      bytes.starts_with("{"))
+    readJson(model, Json::parse(bytes), script);
   else
-    readOnnx(model, file->getBuffer());
+    readOnnx(model, bytes);
+  return model.finish();
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> readGraph(mlir::MLIRContext &context, const Json &root,
+                                            std::span<const NamedTensor> weights,
+                                            const ReadOptions &options) {
+  ModelBuilder model(context, "", options);
+  for (const NamedTensor &weight : weights)
+    model.addWeight(weight.name, weight.tensor);
+  readJsonGraph(model, root);
   return model.finish();
 }
 

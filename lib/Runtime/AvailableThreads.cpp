@@ -1,38 +1,40 @@
+#include "Files.h"
 #include "ThreadPool.h"
 
 #include <sched.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
+#include <cstdlib>
 #include <thread>
 
 namespace opweave::runtime {
 namespace {
 
-/// Whole cores, rounded up. "max" and -1 mean no limit.
-size_t quotaIn(std::istream &quotaFile, std::istream &periodFile) {
-  int64_t quota = 0, period = 0;
-  quotaFile >> quota;
-  periodFile >> period;
+std::string firstLineOf(const std::string &path) {
+  std::string line;
+  File(path).readLine(line);
+  return line;
+}
+
+/// Whole cores, rounded up, for a quota and a period. "max" and -1 mean no limit.
+size_t quotaIn(const std::string &text) {
+  char *rest = nullptr;
+  int64_t quota = std::strtoll(text.c_str(), &rest, 10), period = std::strtoll(rest, nullptr, 10);
   return quota > 0 && period > 0 ? (quota + period - 1) / period : SIZE_MAX;
 }
 
 size_t cgroupQuota() {
-  std::ifstream quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  std::ifstream period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
-  size_t limit = quotaIn(quota, period);
+  size_t limit = quotaIn(firstLineOf("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") + " " +
+                         firstLineOf("/sys/fs/cgroup/cpu/cpu.cfs_period_us"));
   // Under cgroup v2, every ancestor's limit applies.
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
+  File groups("/proc/self/cgroup");
+  for (std::string line; groups.readLine(line);) {
     if (!line.starts_with("0::"))
       continue;
-    std::filesystem::path folder = "/sys/fs/cgroup";
-    for (const std::filesystem::path &part : std::filesystem::path("." + line.substr(3))) {
-      folder /= part;
-      std::ifstream both(folder / "cpu.max");
-      limit = std::min(limit, quotaIn(both, both));
-    }
+    std::string group = line.substr(3) + "/";
+    for (size_t end = 0; (end = group.find('/', end)) != group.npos; ++end)
+      limit = std::min(limit,
+                       quotaIn(firstLineOf("/sys/fs/cgroup" + group.substr(0, end) + "/cpu.max")));
   }
   return limit;
 }

@@ -1,13 +1,13 @@
 #include "Devices.h"
 
 #include "Failure.h"
+#include "Files.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <deque>
-#include <fstream>
 #include <mutex>
 
 namespace opweave::runtime {
@@ -57,8 +57,8 @@ Driver &driverOf(std::string_view target) {
 }
 
 std::string cpuName() {
-  std::ifstream file("/proc/cpuinfo");
-  for (std::string line; std::getline(file, line);)
+  File file("/proc/cpuinfo");
+  for (std::string line; file.readLine(line);)
     if (size_t colon = line.find(": "); line.starts_with("model name") && colon != line.npos)
       return line.substr(colon + 2);
   return "CPU";

@@ -2,15 +2,16 @@
 
 #include "Devices.h"
 #include "Failure.h"
+#include "Files.h"
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <climits>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 
 namespace opweave::runtime {
 namespace {
@@ -35,28 +36,23 @@ struct VersionNote {
 /// dlopen runs a foreign library's code, and crashes on a truncated one, so this comes first.
 /// Returns the format version.
 uint32_t checkFile(const std::string &path) {
-  std::error_code error;
-  uint64_t size = std::filesystem::file_size(path, error);
-  std::ifstream file(path, std::ios::binary);
-  if (error || !file)
-    refuse(path, "cannot read the file: " + (error ? error.message() : std::strerror(errno)));
-  auto read = [&](auto &value, uint64_t offset) {
-    file.seekg(static_cast<std::streamoff>(offset));
-    return !!file.read(reinterpret_cast<char *>(&value), sizeof value);
-  };
+  File file(path);
+  int64_t size = file.size();
+  if (size < 0)
+    refuse(path, std::string("cannot read the file: ") + std::strerror(errno));
   const char *foreign = "it is not an Opweave artifact; make one with `opweave compile`";
   Elf64_Ehdr header{};
-  if (!read(header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+  if (!file.read(header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
     refuse(path, foreign);
   // The section headers end the file.
-  if (header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize > size)
+  if (header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize > static_cast<uint64_t>(size))
     refuse(path, "the file is truncated; copy or compile it again");
 
   for (uint64_t i = 0; i < header.e_phnum; ++i) {
     Elf64_Phdr segment{};
     VersionNote note{};
-    if (!read(segment, header.e_phoff + i * sizeof segment) || segment.p_type != PT_NOTE ||
-        !read(note, segment.p_offset) ||
+    if (!file.read(segment, header.e_phoff + i * sizeof segment) || segment.p_type != PT_NOTE ||
+        !file.read(note, segment.p_offset) ||
         std::strncmp(note.name.data(), artifact::kNoteName, note.name.size()) != 0)
       continue;
     if (note.version != artifact::kFormatVersion && note.version != artifact::kDeviceFormatVersion)
@@ -78,7 +74,11 @@ std::string uniqueSpelling(const std::string &path) {
   std::string prefix = "/";
   for (uint64_t bits = ++loads; bits != 0; bits >>= 1)
     prefix += bits & 1 ? "./" : "/";
-  return prefix + std::filesystem::absolute(path).relative_path().string();
+  std::array<char, PATH_MAX> folder{};
+  if (!path.starts_with('/') && !getcwd(folder.data(), folder.size()))
+    refuse(path, std::string("cannot find the current folder: ") + std::strerror(errno));
+  std::string absolute = folder.data() + ("/" + path);
+  return prefix + absolute.substr(absolute.find_first_not_of('/'));
 }
 
 bool cpuHas([[maybe_unused]] std::string_view feature) {

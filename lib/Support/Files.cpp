@@ -2,17 +2,32 @@
 
 #include "opweave/Support/Error.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <atomic>
 #include <filesystem>
 
 namespace opweave {
 namespace {
 
 namespace fs = llvm::sys::fs;
+
+std::atomic<bool> handlesSignals = false;
+
+void beginTemporary(llvm::StringRef path) {
+  if (handlesSignals)
+    llvm::sys::RemoveFileOnSignal(path);
+}
+
+void endTemporary(llvm::StringRef path) {
+  std::ignore = fs::remove(path);
+  if (handlesSignals)
+    llvm::sys::DontRemoveFileOnSignal(path);
+}
 
 void checkWrite(const std::string &path, std::error_code error) {
   if (error)
@@ -57,27 +72,35 @@ void writeFile(const std::string &path, llvm::StringRef contents) {
   // A device or a pipe is written to, never replaced.
   if (fs::exists(path) && !fs::is_regular_file(path))
     return streamToFile(path, [&](llvm::raw_ostream &stream) { stream << contents; });
-  llvm::Expected<fs::TempFile> draft = fs::TempFile::create(path + ".%%%%%%.tmp");
-  if (!draft)
-    return checkWrite(path, llvm::errorToErrorCode(draft.takeError()));
-  llvm::raw_fd_ostream stream(draft->FD, /*shouldClose=*/false);
+  llvm::SmallString<128> draft;
+  int descriptor = -1;
+  checkWrite(path, fs::createUniqueFile(path + ".%%%%%%.tmp", descriptor, draft));
+  beginTemporary(draft);
+  llvm::scope_exit removeDraft([&] { endTemporary(draft); });
+  llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
   stream << contents;
-  std::error_code error = takeError(stream);
-  std::error_code closing = llvm::errorToErrorCode(error ? draft->discard() : draft->keep(path));
-  checkWrite(path, error ? error : closing);
+  stream.close();
+  checkWrite(path, takeError(stream));
+  // A file that is a mount point cannot be replaced.
+  if (fs::rename(draft, path))
+    checkWrite(path, fs::copy_file(draft, path));
 }
+
+void checkNotTheModel(const std::string &model, const std::string &output) {
+  if (fs::equivalent(model, output))
+    fail("{}: the output would replace the model; choose another name", output);
+}
+
+void removeFilesOnSignals() { handlesSignals = true; }
 
 TemporaryFile::TemporaryFile(llvm::StringRef extension) {
   llvm::SmallString<128> name;
   if (std::error_code error = fs::createTemporaryFile("opweave", extension, name))
     fail("cannot create a temporary file: {}; set TMPDIR to a writable folder", error.message());
   filePath = name.str();
-  llvm::sys::RemoveFileOnSignal(filePath);
+  beginTemporary(filePath);
 }
 
-TemporaryFile::~TemporaryFile() {
-  std::ignore = fs::remove(filePath);
-  llvm::sys::DontRemoveFileOnSignal(filePath);
-}
+TemporaryFile::~TemporaryFile() { endTemporary(filePath); }
 
 } // namespace opweave

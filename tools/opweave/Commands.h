@@ -9,7 +9,7 @@ namespace opweave::cli {
 struct Options {
   std::string model;
 
-  std::string target = "cpu", cpu = "native", gpuArchitecture, precision = "f32", forcedLayout;
+  std::string target = "cpu", cpu, triple, gpuArchitecture, precision = "f32", forcedLayout;
   std::vector<std::string> shapes, dims, definitions, gradients, layouts, disabled;
   bool strictMath = false;
   std::string output, emit;

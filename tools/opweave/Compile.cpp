@@ -29,7 +29,7 @@ void printPorts(const char *title, const std::vector<weave::Port> &ports) {
 void compile(const Options &options) {
   if (options.output.empty() && options.emit.empty())
     fail("name the artifact with -o, as in -o model.so");
-  checkNotTheModel(options, options.output);
+  checkNotTheModel(options.model, options.output);
   std::unique_ptr<Compilation> compilation = openModel(options);
   if (options.emit.empty())
     writeArtifact(std::move(compilation), options.output);

@@ -57,7 +57,7 @@ void inspect(const Options &options) {
 }
 
 void report(const Options &options) {
-  checkNotTheModel(options, options.output);
+  checkNotTheModel(options.model, options.output);
   std::unique_ptr<Compilation> compilation = openModel(options);
   facts::Model model = describeModel(options, *compilation);
   if (options.profile)

@@ -2,11 +2,10 @@
 
 #include "Inputs.h"
 #include "opweave/Codegen/Device.h"
-#include "opweave/Codegen/GPU.h"
+#include "opweave/Compiler/Options.h"
 #include "opweave/Support/Files.h"
 
 #include "llvm/BinaryFormat/Magic.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Process.h"
 
 namespace opweave::cli {
@@ -29,15 +28,21 @@ private:
   bool isTerminal = llvm::sys::Process::StandardErrHasColors();
 };
 
-cpu::Target targetOf(const Options &options) {
-  cpu::Target host = cpu::Target::named(options.cpu);
-  host.hasStrictMath = options.strictMath;
-  if (options.target == "cpu") {
-    if (!options.gpuArchitecture.empty() || options.precision != "f32")
-      fail("--gpu-arch and --precision need a GPU; add --target cuda or --target vulkan");
-    return host;
-  }
-  return gpu::attach(host, {options.target, options.gpuArchitecture, options.precision});
+opweave::Options compileOptionsOf(const Options &options) {
+  FixedSizes sizes = parseFixedSizes(options);
+  return {.target = options.target,
+          .cpu = options.cpu,
+          .triple = options.triple,
+          .gpuArchitecture = options.gpuArchitecture,
+          .precision = options.precision,
+          .shapes = sizes.shapes,
+          .dims = sizes.dims,
+          .definitions = options.definitions,
+          .gradients = options.gradients,
+          .layouts = options.layouts,
+          .disabled = options.disabled,
+          .forcedLayout = options.forcedLayout,
+          .strictMath = options.strictMath};
 }
 
 } // namespace
@@ -51,12 +56,9 @@ bool isArtifact(const std::string &path) {
 std::unique_ptr<Compilation> openModel(const Options &options) {
   if (isArtifact(options.model))
     fail("{}: this needs the model, and not a compiled artifact", options.model);
-  return std::make_unique<Compilation>(
-      options.model, CompileOptions{{parseFixedSizes(options),
-                                     !options.outputArchive.empty() && options.gradients.empty()},
-                                    {targetOf(options), options.gradients, options.layouts,
-                                     options.forcedLayout, options.disabled},
-                                    options.definitions});
+  CompileOptions resolved = resolve(compileOptionsOf(options));
+  resolved.reading.keepsAllResources = !options.outputArchive.empty() && options.gradients.empty();
+  return std::make_unique<Compilation>(options.model, resolved);
 }
 
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
@@ -76,10 +78,12 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
 }
 
 void refuseCompileOptions(const Options &options) {
-  if (options.cpu != "native" || !options.gradients.empty() || !options.layouts.empty() ||
-      !options.forcedLayout.empty() || !options.disabled.empty() || options.target != "cpu" ||
-      !options.gpuArchitecture.empty() || options.precision != "f32" || options.strictMath)
-    fail("{}: an artifact is already compiled, so --target, --cpu, --gpu-arch, --precision, "
+  if ((!options.cpu.empty() && options.cpu != "native") || !options.triple.empty() ||
+      !options.gradients.empty() || !options.layouts.empty() || !options.forcedLayout.empty() ||
+      !options.disabled.empty() || options.target != "cpu" || !options.gpuArchitecture.empty() ||
+      options.precision != "f32" || options.strictMath)
+    fail("{}: an artifact is already compiled, so --target, --cpu, --triple, --gpu-arch, "
+         "--precision, "
          "--gradients, --layout, --force-layout, --disable and --strict-math do not apply",
          options.model);
 }
@@ -94,11 +98,6 @@ Session openSession(const Options &options, Script &script) {
   script = compilation->script();
   writeArtifact(std::move(compilation), artifact.path());
   return {artifact.path(), options.threads, options.device};
-}
-
-void checkNotTheModel(const Options &options, const std::string &path) {
-  if (llvm::sys::fs::equivalent(options.model, path))
-    fail("{}: the output would replace the model; choose another name", path);
 }
 
 } // namespace opweave::cli

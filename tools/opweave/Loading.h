@@ -3,6 +3,7 @@
 #include "Commands.h"
 #include "opweave/Compiler/Compilation.h"
 #include "opweave/Runtime/Session.h"
+#include "opweave/Support/Files.h"
 
 namespace opweave::cli {
 
@@ -15,8 +16,5 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
 void refuseCompileOptions(const Options &options);
 /// Compiles the model first, unless it is an artifact, and then sets `script`.
 Session openSession(const Options &options, Script &script);
-
-/// Refuses an output path that would replace the model.
-void checkNotTheModel(const Options &options, const std::string &path);
 
 } // namespace opweave::cli

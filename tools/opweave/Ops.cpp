@@ -9,7 +9,7 @@
 namespace opweave::cli {
 
 void importOperators(const Options &options) {
-  checkNotTheModel(options, options.output);
+  checkNotTheModel(options.model, options.output);
   Json annotations =
       options.annotations.empty()
           ? builtInAnnotations()

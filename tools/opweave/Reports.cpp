@@ -57,7 +57,7 @@ std::string targetOf(const Options &options, const Report &report) {
   namespace fs = std::filesystem;
   fs::path folder = fs::weakly_canonical(fs::absolute(options.outputFolder));
   fs::path target = fs::weakly_canonical(pathInside(folder, report.path));
-  checkNotTheModel(options, target);
+  checkNotTheModel(options.model, target);
   return pathInside(folder, target.lexically_relative(folder));
 }
 

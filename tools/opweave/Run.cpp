@@ -39,7 +39,7 @@ std::vector<NamedTensor> runNamed(Session &session, std::span<const HostTensor> 
 } // namespace
 
 void run(const Options &options) {
-  checkNotTheModel(options, options.outputArchive);
+  checkNotTheModel(options.model, options.outputArchive);
   if (options.interpret)
     return interpret(options);
   Script script;

@@ -1,5 +1,6 @@
 #include "Commands.h"
 #include "opweave/Compiler/Pipeline.h"
+#include "opweave/Support/Files.h"
 
 #include <CLI/CLI.hpp>
 
@@ -126,6 +127,8 @@ private:
                    "Of the factors in products: f32 (default), or for cuda tf32, f16 or bf16");
     sub.add_option("--cpu", options.cpu,
                    "The CPU to build for, such as haswell (default: this one)");
+    sub.add_option("--triple", options.triple,
+                   "The system to build for, such as aarch64-linux-gnu (default: this one)");
     addRepeatable(sub, "--shape", options.shapes, "NAME=1x3x224x224", "Fix an input's shape");
     addRepeatable(sub, "--dim", options.dims, "NAME=SIZE", "Fix a named size");
     addRepeatable(sub, "--layout", options.layouts, "NAME=TAG[:TYPE[:nearest|down]]",
@@ -172,6 +175,7 @@ private:
 } // namespace
 
 int main(int argc, char **argv) try {
+  opweave::removeFilesOnSignals();
   CommandLine().dispatch(argc, argv);
   if (std::fflush(stdout) != 0)
     throw std::runtime_error("cannot write to standard output");

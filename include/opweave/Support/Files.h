@@ -21,7 +21,13 @@ void writeFile(const std::string &path, llvm::StringRef contents);
 void streamToFile(const std::string &path,
                   const std::function<void(llvm::raw_pwrite_stream &)> &write);
 
-/// A new file that is removed with this object, or on a fatal signal.
+/// Refuses an `output` that would replace the file `model`.
+void checkNotTheModel(const std::string &model, const std::string &output);
+
+/// Makes fatal signals remove drafts and temporary files. For `main`: it installs handlers.
+void removeFilesOnSignals();
+
+/// A new file that is removed with this object.
 class TemporaryFile {
 public:
   explicit TemporaryFile(llvm::StringRef extension);

@@ -5,7 +5,7 @@
 
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/Parallel.h"
+#include "llvm/Support/ThreadPool.h"
 
 #include <deque>
 #include <mutex>
@@ -31,17 +31,21 @@ void runAll(size_t count, const std::function<void(size_t)> &job, const Progress
   std::mutex mutex;
   std::exception_ptr failure;
   size_t done = 0;
-  llvm::parallelFor(0, count, [&](size_t i) {
-    try {
-      job(i);
-      std::scoped_lock lock(mutex);
-      if (progress)
-        progress(++done, count);
-    } catch (...) {
-      std::scoped_lock lock(mutex);
-      failure = std::current_exception();
-    }
-  });
+  // LLVM's global pool is the embedding program's, and does not survive a fork.
+  llvm::DefaultThreadPool pool;
+  for (size_t i = 0; i < count; ++i)
+    pool.async([&, i] {
+      try {
+        job(i);
+        std::scoped_lock lock(mutex);
+        if (progress)
+          progress(++done, count);
+      } catch (...) {
+        std::scoped_lock lock(mutex);
+        failure = std::current_exception();
+      }
+    });
+  pool.wait();
   if (failure)
     std::rethrow_exception(failure);
 }

@@ -1,30 +1,11 @@
+#include "Linker.h"
 #include "Machine.h"
-#include "opweave/Support/Error.h"
 #include "opweave/Support/Files.h"
 
-#include "lld/Common/Driver.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 
-#include <mutex>
-
-LLD_HAS_DRIVER(elf)
-
 namespace opweave::cpu {
-namespace {
-
-void runLinker(std::vector<const char *> arguments) {
-  // lld keeps its state in globals.
-  static std::mutex oneAtATime;
-  std::scoped_lock lock(oneAtATime);
-  arguments.insert(arguments.begin(), {"ld.lld", "-shared", "-z", "noexecstack", "--threads=1"});
-  std::string messages;
-  llvm::raw_string_ostream stream(messages);
-  if (lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
-    fail("cannot link the artifact: {}", llvm::StringRef(messages).trim().str());
-}
-
-} // namespace
 
 void link(std::span<const std::string> objects, const Target &target, const std::string &path) {
   // Empty libraries record the dependencies, with no need for a toolchain's copies. libgcc_s
@@ -35,12 +16,13 @@ void link(std::span<const std::string> objects, const Target &target, const std:
   streamToFile(nothing.path(), [&](llvm::raw_pwrite_stream &stream) {
     machineFor(target).emit(empty, CodeForm::Object, stream);
   });
-  runLinker({"-soname", "libm.so.6", nothing.path().c_str(), "-o", mathLibrary.path().c_str()});
-  runLinker(
-      {"-soname", "libgcc_s.so.1", nothing.path().c_str(), "-o", supportLibrary.path().c_str()});
+  runLinker({"-shared", "-soname", "libm.so.6", nothing.path().c_str(), "-o",
+             mathLibrary.path().c_str()});
+  runLinker({"-shared", "-soname", "libgcc_s.so.1", nothing.path().c_str(), "-o",
+             supportLibrary.path().c_str()});
 
-  std::vector<const char *> arguments{"-o", linked.path().c_str(), mathLibrary.path().c_str(),
-                                      supportLibrary.path().c_str()};
+  std::vector<const char *> arguments{"-shared", "-o", linked.path().c_str(),
+                                      mathLibrary.path().c_str(), supportLibrary.path().c_str()};
   for (const std::string &object : objects)
     arguments.push_back(object.c_str());
   runLinker(arguments);
