@@ -2,6 +2,7 @@
 
 import pytest
 
+import aarch64
 from gpu_drivers import DRIVERS
 from harness.paths import OPWEAVE
 from opweave_cli import Cli
@@ -9,11 +10,12 @@ from opweave_cli import Cli
 CPU_MODES = {"compiled": [], "interpreted": ["--interpret"]}
 # For each GPU target, what runs its kernels and how many of the tests do so by default.
 GPUS = {"vulkan": ("a Vulkan device", "sample"), "cuda": ("the simulated driver", "sample")}
+DEVICES = GPUS | {"aarch64": ("an emulated AArch64 CPU", "sample")}
 
 
 def pytest_addoption(parser):
     parser.addoption("--all-onnx", action="store_true", help="run all of ONNX's backend node tests")
-    for target, (where, default) in GPUS.items():
+    for target, (where, default) in DEVICES.items():
         parser.addoption(
             f"--{target}",
             choices=["all", "sample", "none"],
@@ -24,10 +26,10 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     """A sample is the tests that ask for `gpu`, and those whose `sampled_on` mark names it."""
-    extents = {target: metafunc.config.getoption(target) for target in GPUS}
-    targets = [target for target in GPUS if extents[target] != "none"]
+    extents = {target: metafunc.config.getoption(target) for target in DEVICES}
+    targets = [target for target in DEVICES if extents[target] != "none"]
     if "gpu" in metafunc.fixturenames:
-        metafunc.parametrize("gpu", targets, indirect=True)
+        metafunc.parametrize("gpu", [t for t in targets if t in GPUS], indirect=True)
     if "mode" in metafunc.fixturenames:
         mark = metafunc.definition.get_closest_marker("sampled_on")
         chosen = [t for t in targets if extents[t] == "all" or (mark and t in mark.args)]
@@ -51,7 +53,9 @@ def on_gpu(target, request):
 
 @pytest.fixture
 def mode(request):
-    """The options of `run` that choose the CPU's kernels, the interpreter or a GPU."""
+    """The options of `run` that choose the CPU's kernels, the interpreter or another device."""
+    if request.param == "aarch64":
+        return aarch64.OPTIONS
     return (
         CPU_MODES[request.param] if request.param in CPU_MODES else on_gpu(request.param, request)
     )

@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import onnx
 
+import aarch64
 from gpu_drivers import COMPLAINT
 from harness.paths import OPWEAVE
 
@@ -67,6 +68,10 @@ class Cli:
         return len(json.loads(report)["kernels"])
 
     def run(self, model, inputs, *options):
+        if set(aarch64.OPTIONS) <= set(options):
+            model = self.compile(model, *options)
+        if aarch64.is_artifact(self.folder / model):
+            return aarch64.run(self.folder / model, inputs)
         return self.run_with(model, "--inputs", self.save_inputs(inputs), *options)
 
     def run_with(self, model, *options):

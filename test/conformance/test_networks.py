@@ -59,6 +59,7 @@ pytestmark = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.sampled_on("aarch64")
 def test_matches_onnx_runtime(cli, graph, mode):
     assert graph_violations(cli, graph, *mode) == []
 

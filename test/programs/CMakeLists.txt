@@ -1,0 +1,11 @@
+# Programs that the tests build with other compilers' options, each time with a runtime of its own.
+cmake_minimum_required(VERSION 3.25)
+project(OpweaveTestPrograms LANGUAGES C CXX)
+
+set(OPWEAVE_COMPILER OFF CACHE BOOL "")
+set(OPWEAVE_RUNTIME_GPUS OFF CACHE BOOL "")
+add_subdirectory(../.. opweave EXCLUDE_FROM_ALL)
+
+add_executable(${PROGRAM} ${PROGRAM}.cpp)
+target_compile_features(${PROGRAM} PRIVATE cxx_std_20)
+target_link_libraries(${PROGRAM} PRIVATE ${RUNTIME})
