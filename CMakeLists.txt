@@ -57,6 +57,7 @@ if(OPWEAVE_COMPILER)
   add_subdirectory(dialects)
   add_subdirectory(lib)
   add_subdirectory(tools)
+  add_subdirectory(lib/Python)
 
   include(CTest)
   if(BUILD_TESTING)

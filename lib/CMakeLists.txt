@@ -23,6 +23,8 @@ target_link_options(OpweaveCpuCodegen INTERFACE
 opweave_library(OpweaveGpuCodegen Codegen/GPU OpweaveBodyCodegen)
 opweave_library(OpweaveCompiler Compiler OpweaveReaders OpweaveTransforms OpweaveCpuCodegen
                 OpweaveGpuCodegen)
+# The compile cache tells builds apart by it.
+target_link_options(OpweaveCompiler INTERFACE LINKER:--build-id)
 
 # The public C++ API, and all that it needs, in one library. lld stays private to it.
 file(GLOB api_sources CONFIGURE_DEPENDS Api/*.cpp)

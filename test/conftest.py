@@ -1,10 +1,13 @@
 """Fixtures for the suites that drive the built `opweave`."""
 
+import shutil
+
 import pytest
 
 import aarch64
 from gpu_drivers import DRIVERS
-from harness.paths import OPWEAVE
+from harness.paths import BUILD, OPWEAVE
+from native_builds import succeed
 from opweave_cli import Cli
 
 CPU_MODES = {"compiled": [], "interpreted": ["--interpret"]}
@@ -44,6 +47,15 @@ def pytest_sessionstart():
 @pytest.fixture
 def cli(tmp_path):
     return Cli(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def installed_package(tmp_path_factory):
+    """A folder with what the wheel holds."""
+    folder = tmp_path_factory.mktemp("packages")
+    succeed("cmake", "--install", BUILD, "--prefix", folder, "--component", "python")
+    yield folder
+    shutil.rmtree(folder)
 
 
 def on_gpu(target, request):

@@ -41,7 +41,7 @@ void printTimes(const Tree &report) {
 
 void bench(const Options &options) {
   Script script;
-  Session session = openSession(options, script);
+  Session session = openSession(options, script, options.usesCache);
   std::vector<HostTensor> inputs =
       readOrMakeInputs(options, inputPortsOf(session.model.get()), script);
   std::vector<opweave_tensor> views = Session::viewsOf(inputs);

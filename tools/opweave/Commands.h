@@ -18,7 +18,7 @@ struct Options {
   std::vector<std::string> inputFiles;
   std::string device;
   size_t threads = 0;
-  bool interpret = false, profile = false, json = false, kernels = false;
+  bool interpret = false, profile = false, json = false, kernels = false, usesCache = true;
   double seconds = 2;
 
   std::string dialect, annotations, op;

@@ -2,6 +2,7 @@
 
 #include "Inputs.h"
 #include "opweave/Codegen/Device.h"
+#include "opweave/Compiler/Cache.h"
 #include "opweave/Compiler/Options.h"
 #include "opweave/Support/Files.h"
 
@@ -45,6 +46,14 @@ opweave::Options compileOptionsOf(const Options &options) {
           .strictMath = options.strictMath};
 }
 
+void noteUnverifiedTarget(const Compilation &compilation) {
+  if (const auto &device = compilation.target().device;
+      device && device->api == artifact::Api::Cuda)
+    fmt::print(stderr,
+               "opweave: note: the CUDA target is unverified, as it has never run on a GPU; "
+               "check its results with `opweave verify`\n");
+}
+
 } // namespace
 
 bool isArtifact(const std::string &path) {
@@ -62,11 +71,7 @@ std::unique_ptr<Compilation> openModel(const Options &options) {
 }
 
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
-  if (const auto &device = compilation->target().device;
-      device && device->api == artifact::Api::Cuda)
-    fmt::print(stderr,
-               "opweave: note: the CUDA target is unverified, as it has never run on a GPU; "
-               "check its results with `opweave verify`\n");
+  noteUnverifiedTarget(*compilation);
   StatusLine status;
   status.show("Simplifying the graph");
   compilation->advanceTo(Stage::Weave);
@@ -88,16 +93,28 @@ void refuseCompileOptions(const Options &options) {
          options.model);
 }
 
-Session openSession(const Options &options, Script &script) {
+Session openSession(const Options &options, Script &script, bool usesCache) {
   if (isArtifact(options.model)) {
     refuseCompileOptions(options);
     return {options.model, options.threads, options.device};
   }
-  TemporaryFile artifact("so");
   std::unique_ptr<Compilation> compilation = openModel(options);
   script = compilation->script();
-  writeArtifact(std::move(compilation), artifact.path());
-  return {artifact.path(), options.threads, options.device};
+  std::string warning;
+  ArtifactFile artifact = obtainArtifact(
+      *compilation, compileOptionsOf(options), usesCache,
+      [&](const std::string &path) { writeArtifact(std::move(compilation), path); }, warning);
+  // It is still here if the cache had the artifact.
+  if (compilation)
+    noteUnverifiedTarget(*std::exchange(compilation, nullptr));
+  if (!warning.empty())
+    fmt::print(stderr, "opweave: note: {}\n", warning);
+  try {
+    return {artifact.path(), options.threads, options.device};
+  } catch (const Error &error) {
+    llvm::StringRef message = error.what();
+    throw message.consume_front(artifact.path()) ? Error(options.model + message.str()) : error;
+  }
 }
 
 } // namespace opweave::cli

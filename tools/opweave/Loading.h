@@ -15,6 +15,6 @@ void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &
 /// For an artifact, which they cannot change.
 void refuseCompileOptions(const Options &options);
 /// Compiles the model first, unless it is an artifact, and then sets `script`.
-Session openSession(const Options &options, Script &script);
+Session openSession(const Options &options, Script &script, bool usesCache);
 
 } // namespace opweave::cli

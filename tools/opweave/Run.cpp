@@ -43,7 +43,7 @@ void run(const Options &options) {
   if (options.interpret)
     return interpret(options);
   Script script;
-  Session session = openSession(options, script);
+  Session session = openSession(options, script, options.usesCache);
   deliver(options, script,
           runNamed(session, readInputs(options, inputPortsOf(session.model.get()), script)));
 }

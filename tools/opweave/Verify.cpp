@@ -58,7 +58,7 @@ void blameGraph(Compilation &planned, std::span<const HostTensor> inputs,
 void verify(const Options &options) {
   std::unique_ptr<Compilation> compilation = openModel(options);
   Script script;
-  Session session = openSession(options, script);
+  Session session = openSession(options, script, /*usesCache=*/false);
   std::vector<InputPort> ports = inputPortsOf(session.model.get());
   std::vector<HostTensor> inputs = readOrMakeInputs(options, ports, script);
   std::vector<HostTensor> outputs = session.run(inputs);

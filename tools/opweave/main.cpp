@@ -36,6 +36,8 @@ public:
     timing.add_flag("--profile", options.profile, "List each kernel's time, GFLOP/s and GB/s");
     timing.add_flag("--json", options.json, "Print JSON");
     addSeconds(timing);
+    for (CLI::App *sub : {&running, &timing})
+      sub->add_flag("!--no-cache", options.usesCache, "Neither read nor write the compile cache");
 
     addRunner("verify", verify, "Compare compiled results with the interpreter's",
               "model.onnx --inputs in.npz")

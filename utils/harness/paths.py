@@ -7,4 +7,5 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPWEAVE_BUILD_DIR", ROOT / "build")).resolve()
 OPWEAVE = BUILD / "bin" / "opweave"
 RUNTIME_LIBRARY = BUILD / "lib" / "libopweave_runtime.so"
+PYTHON_PACKAGES = BUILD / "python"
 MODEL_CACHE = ROOT / ".cache" / "models"

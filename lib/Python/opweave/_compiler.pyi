@@ -1,0 +1,3 @@
+def compile(
+    path: bytes, contents: bytes | None, options: dict[str, object], cache: bool
+) -> tuple[int, str]: ...
