@@ -20,8 +20,8 @@ int main(int argc, char **argv) {
   if (argc != 3)
     stop("usage: classify MODEL.so IMAGE.raw");
 
-  opweave_model *model;
-  opweave_context *context;
+  opweave_model *model = NULL;
+  opweave_context *context = NULL;
   if (opweave_model_load(argv[1], &model) ||
       opweave_context_create(model, /*threads: all*/ 0, &context))
     stop(opweave_last_error());
