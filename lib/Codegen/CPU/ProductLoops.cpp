@@ -57,9 +57,19 @@ void ProductLoops::emitPanel(const Dim &batchIndex, const Dim &panelIndex, const
         b.pointer(kernel.body.bufferOf(weights), scalar, typeOf(weights).getOffset(first));
     int64_t height = schedule.tileRows;
     Dim tallTiles = tallTilesIn(block.count);
-    b.loop(block.firstTile, block.endTile, tilesIn(block.count), [&](const Dim &tile) {
-      auto emitShort = [&] { emitTile(tile, tile * (height - 1) + tallTiles, height - 1); };
-      b.when({tallTiles - 1 - tile}, [&] { emitTile(tile, tile * height, height); }, emitShort);
+    auto emitTiles = [&] {
+      b.loop(block.firstTile, block.endTile, tilesIn(block.count), [&](const Dim &tile) {
+        auto emitShort = [&] { emitTile(tile, tile * (height - 1) + tallTiles, height - 1); };
+        b.when({tallTiles - 1 - tile}, [&] { emitTile(tile, tile * height, height); }, emitShort);
+      });
+    };
+    if (rows.count.isConstant() || !llvm::isa<MatmulOp>(problem.op))
+      return emitTiles();
+    // An open number of rows is often 1, as in decoding, and then all the time goes to the weights.
+    b.when({rows.count - 2}, emitTiles, [&] {
+      block = {rows.first, 1, 0, 1};
+      emitTile(0, 0, 1);
+      block = rows;
     });
   });
 }
@@ -147,8 +157,9 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
     int64_t stepBytes = schedule.panelWidth() * problem.element.bytes;
     Dim share = b.opaque(ceilDiv(kUnroll * stepBytes, block.endTile - block.firstTile));
     Dim start = blockSteps * stepBytes + tileInBlock * share * floorDiv(blockSteps, kUnroll);
+    Dim tiles = block.count == 1 ? 1 : tilesIn(problem.rows);
     ahead.emplace(b, b.pointer(blockWeights, b.getI8Type(), start), share,
-                  kUnroll * stepBytes / fewestTiles(tilesIn(problem.rows), schedule.tilesPerBlock));
+                  kUnroll * stepBytes / fewestTiles(tiles, schedule.tilesPerBlock));
   }
 
   auto addTap = [&](const Index &position) {
