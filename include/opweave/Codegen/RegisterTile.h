@@ -33,30 +33,6 @@ public:
     }
   }
 
-  /// The same for two steps, in float32. A sum that `trades` takes one multiplication and two
-  /// additions, as `(a0 + b1)(b0 + a1)`, or `(a0 - b1)(b0 - a1)` if `join` subtracts. It is then
-  /// off by `a0 a1 + b0 b1`, with the sign of `join`.
-  void addTradedProducts(llvm::function_ref<mlir::Value(int64_t row, int64_t step)> scalarAt,
-                         llvm::function_ref<mlir::Value(int64_t vector, int64_t step)> vectorAt,
-                         weave::Function join,
-                         llvm::function_ref<bool(int64_t row, int64_t vector)> trades) const {
-    auto b0 = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t i) { return vectorAt(i, 0); });
-    auto b1 = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t i) { return vectorAt(i, 1); });
-    for (int64_t row = 0; row < rows; ++row) {
-      mlir::Value a0 = scalarAt(row, 0), a1 = scalarAt(row, 1);
-      for (int64_t i = 0; i < vectors; ++i) {
-        const Register &sum = at(row, i);
-        if (trades(row, i)) {
-          mlir::Value left = emitFunction(b, join, kFloat32, {a0, b1[i]});
-          sum.set(
-              emitMultiplyAdd(b, left, emitFunction(b, join, kFloat32, {b0[i], a1}), sum.get()));
-        } else {
-          sum.set(emitMultiplyAdd(b, a1, b1[i], emitMultiplyAdd(b, a0, b0[i], sum.get())));
-        }
-      }
-    }
-  }
-
   void forEach(llvm::function_ref<void(int64_t row, int64_t vector)> action) const {
     for (int64_t i = 0; i < rows * vectors; ++i)
       action(i / vectors, i % vectors);

@@ -19,14 +19,18 @@ inline constexpr llvm::StringLiteral kTraded = "traded";
 
 inline bool isTraded(mlir::Operation *contraction) { return contraction->hasAttr(kTraded); }
 
-/// A task is a block of tiles and a group of panels. It works through a block of depth at a time.
+/// A task is one panel for a block of tiles. A call takes its tasks in passes, each of which packs
+/// the block's rows once, a block of depth at a time.
 struct TradedSchedule {
   int64_t lanes, tileRows, tileVectors;
   /// Divides the depth.
   int64_t depthBlock;
-  int64_t tilesPerBlock, panelGroups;
+  int64_t tilesPerBlock, panelsPerPass;
 
   int64_t panelWidth() const { return tileVectors * lanes; }
+  Dim blocksIn(const Dim &rows) const { return ceilDiv(rows, tilesPerBlock * tileRows); }
+  /// The same in each block, so the tiles may be lower than `tileRows`.
+  Dim tilesPerBlockOf(const Dim &rows) const { return ceilDiv(rows, blocksIn(rows) * tileRows); }
 };
 
 /// Empty if direct arithmetic is as fast.
@@ -44,15 +48,16 @@ public:
   TradedRows(KernelContext &kernel, const codegen::Product &problem,
              const TradedSchedule &schedule);
 
-  /// Makes the input's row at `position` this block's `row`.
-  void pack(const Dim &row, const Dim &position, const Dim &firstChannel);
+  /// Makes the input's row at `position` this block's `row`. Returns whether its norm is in the
+  /// range for trading, which zero, Inf and NaN are not.
+  mlir::Value pack(const Dim &row, const Dim &position, const Dim &firstChannel);
 
   /// The steps of a row are in order, and the next row is `pitch` further.
   mlir::Value startOf(const Dim &row) const;
   /// Undoes the scaling.
   mlir::Value factorOf(const Dim &row) const { return factOf(row, Factor); }
   mlir::Value correctionOf(const Dim &row) const { return factOf(row, Correction); }
-  /// The least square of a result that stands clear of the rounding error. NaN if none does.
+  /// The least square of a result that stands clear of the rounding error.
   mlir::Value floorOf(const Dim &row) const { return factOf(row, Floor); }
 
   const int64_t steps, pitch;
@@ -61,7 +66,7 @@ private:
   enum Fact : uint8_t { Factor, Correction, Floor, FactCount };
 
   mlir::Value factOf(const Dim &row, Fact fact) const;
-  void scale(const Dim &row, mlir::Value squares, mlir::Value neighbours);
+  mlir::Value scale(const Dim &row, mlir::Value squares, mlir::Value neighbours);
 
   KernelContext &kernel;
   CpuBuilder &b;

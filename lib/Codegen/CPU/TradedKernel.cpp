@@ -1,16 +1,15 @@
 // The skeleton for products that trade multiplications for additions.
 //
 //   for each block of depth
-//     pack the task's rows, through the prologue if there is one
-//     for each panel of the task's group, and each tile of its rows
+//     pack the block's rows, through the prologue if there is one
+//     for each panel of the pass, and each tile of the block
 //       tile = the corrections + the traded products
-//       if all of some row is so small that rounding matters: tile = the direct products
+//       if a row is out of range, or all its results are so small that rounding matters:
+//         tile = the direct products
 //       undo the scaling, and keep the partial sums or finish them through the epilogue
-//
-// A tile that fails that test once is computed directly for the group's other panels.
 #include "Prefetch.h"
 #include "Traded.h"
-#include "opweave/Codegen/RegisterTile.h"
+#include "TradedTile.h"
 
 #include <fmt/format.h>
 
@@ -29,34 +28,18 @@ public:
         width(schedule.panelWidth()), columns(problem.columns.constant()),
         panels(ceilDiv(columns, width).constant()),
         depthBlocks(problem.depth.constant() / schedule.depthBlock),
-        tiles(ceilDiv(problem.rows, schedule.tileRows)),
-        blocks(ceilDiv(tiles, schedule.tilesPerBlock)),
+        blocks(schedule.blocksIn(problem.rows)),
         vectorType(b.registerType(kFloat32, schedule.lanes)), scaling(*problem.op->user_begin()) {}
 
   std::string emit() {
     results = b.stackArray(b.getF32Type(), schedule.tileRows * width);
-    hasFailed = b.stackArray(b.getI8Type(), schedule.tilesPerBlock);
+    areInRange = b.stackArray(b.getI8Type(), schedule.tilesPerBlock);
     if (depthBlocks > 1)
-      partialSums = b.stackArray(b.getF32Type(), ceilDiv(panels, schedule.panelGroups).constant() *
-                                                     blockCapacity() * width);
-    Register packedBlock(b, b.emit(0));
-    kernel.forEachTask({blocks, schedule.panelGroups}, [&](const Index &task) {
-      firstTile = boundary(task[0], blocks, tiles);
-      endTile = boundary(task[0] + 1, blocks, tiles);
-      firstRow = boundary(firstTile, tiles, problem.rows);
-      firstPanel = boundary(task[1], schedule.panelGroups, panels);
-      endPanel = boundary(task[1] + 1, schedule.panelGroups, panels);
-      b.loop(depthBlocks, [&](const Dim &index) {
-        depthBlock = index;
-        // The task before may have packed the same rows. Blocks count from 1 here.
-        Dim previous = depthBlocks > 1 ? 0 : b.variable(packedBlock.get(), blocks + 1);
-        b.when({task[0] - previous}, [&] { packRows(); });
-        packedBlock.set(b.emit(task[0] + 1));
-        b.loop(schedule.tilesPerBlock,
-               [&](const Dim &i) { b.store(flag(false), hasFailed, kBool, i, {}); });
-        b.loop(firstPanel, endPanel, panels, [&](const Dim &next) { emitPanel(next); });
-      });
-    });
+      partialSums = b.stackArray(b.getF32Type(), schedule.panelsPerPass * blockCapacity() * width);
+    tiles = b.variable(schedule.tilesPerBlockOf(problem.rows), schedule.tilesPerBlock + 1);
+    kernel.taskCount = blocks * panels;
+    b.loop(floorDiv(kernel.firstTask, panels), ceilDiv(kernel.endTask, panels), blocks,
+           [&](const Dim &index) { emitBlock(index); });
     return fmt::format("{} {}x{}, traded", problem.op->getName().stripDialect().str(),
                        schedule.tileRows, width);
   }
@@ -69,6 +52,7 @@ private:
   int64_t blockCapacity() const { return schedule.tilesPerBlock * schedule.tileRows; }
   int64_t blockBytes() const { return rows.steps * width * kFloat32.bytes; }
   Value flag(bool value) { return b.integer(b.getI1Type(), value); }
+  Value both(Value x, Value y) { return emitFunction(b, Function::And, kBool, {x, y}); }
   Value apply(Function function, Value x, Value y) {
     return emitFunction(b, function, kFloat32, {x, y});
   }
@@ -86,28 +70,46 @@ private:
                      position * blockBytes());
   }
 
-  /// Runs `emit` with the number of columns in the panel, as only the last may have fewer.
-  void forPanelWidth(llvm::function_ref<void(const Dim &first, int64_t count)> emit) {
-    int64_t whole = columns / width;
-    b.when(
-        {whole - 1 - panel}, [&] { emit(b.variable(panel, whole) * width, width); },
-        [&] { emit(whole * width, columns % width); });
+  /// Where a tile of this block starts among all rows.
+  Dim startOf(const Dim &tile) {
+    return boundary(block * tiles + tile, blocks * tiles, problem.rows);
+  }
+
+  void emitBlock(const Dim &index) {
+    block = index;
+    firstRow = startOf(0);
+    Dim first = b.variable(max(kernel.firstTask - block * panels, 0), panels);
+    Dim count = b.variable(min(kernel.endTask - block * panels, panels) - first, panels + 1);
+    Dim passes = schedule.panelsPerPass == panels ? 1 : ceilDiv(count, schedule.panelsPerPass);
+    b.loop(passes, [&](const Dim &pass) {
+      firstPanel = first + boundary(pass, passes, count);
+      endPanel = first + boundary(pass + 1, passes, count);
+      b.loop(depthBlocks, [&](const Dim &next) {
+        depthBlock = next;
+        packRows();
+        b.loop(firstPanel, endPanel, panels, [&](const Dim &each) { emitPanel(each); });
+      });
+    });
   }
 
   void packRows() {
-    Dim count = boundary(endTile, tiles, problem.rows) - firstRow;
-    // Nothing else could fetch the task's first weights ahead of their use.
+    // Nothing else could fetch the first weights ahead of their use.
     Value firstWeights = weightsAt(firstPanel * depthBlocks);
     int64_t lines = blockBytes() / kCacheLine;
-    Dim linesPerRow =
-        b.variable(min(floorDiv(lines, count), rows.steps / schedule.lanes), lines + 1);
-    b.loop(0, count, blockCapacity(), [&](const Dim &row) {
-      b.when({0 - depthBlock}, [&] {
-        b.loop(row * linesPerRow, (row + 1) * linesPerRow, lines, [&](const Dim &line) {
-          b.prefetch(b.pointer(firstWeights, b.getI8Type(), line * kCacheLine), Cache::Level2);
+    int64_t linesPerRow = std::min(lines / blockCapacity(), rows.steps / schedule.lanes);
+    b.loop(0, tiles, schedule.tilesPerBlock, [&](const Dim &tile) {
+      Register isInRange(b, flag(true));
+      b.loop(startOf(tile), startOf(tile + 1), problem.rows, [&](const Dim &position) {
+        Dim row = b.variable(position - firstRow, blockCapacity());
+        b.when({0 - depthBlock}, [&] {
+          b.loop(row * linesPerRow, (row + 1) * linesPerRow, lines, [&](const Dim &line) {
+            b.prefetch(b.pointer(firstWeights, b.getI8Type(), line * kCacheLine), Cache::Level2);
+          });
         });
+        isInRange.set(
+            both(isInRange.get(), rows.pack(row, position, depthBlock * schedule.depthBlock)));
       });
-      rows.pack(row, b.variable(firstRow + row, problem.rows), depthBlock * schedule.depthBlock);
+      b.store(isInRange.get(), areInRange, kBool, tile, {});
     });
   }
 
@@ -122,16 +124,16 @@ private:
                                              weightsAt(firstPanel * depthBlocks + depthBlock + 1),
                                              next));
     int64_t rounds = rows.steps / kTradedSteps;
-    aheadStride = b.opaque(ceilDiv(blockBytes() / rounds, endTile - firstTile));
-    b.loop(firstTile, endTile, tiles, [&](const Dim &tile) {
-      ahead = b.pointer(next, b.getI8Type(), (tile - firstTile) * aheadStride * rounds);
+    aheadStride = b.opaque(ceilDiv(blockBytes() / rounds, tiles));
+    b.loop(0, tiles, schedule.tilesPerBlock, [&](const Dim &tile) {
+      ahead = b.pointer(next, b.getI8Type(), tile * aheadStride * rounds);
       emitTile(tile);
     });
   }
 
   void emitTile(const Dim &tile) {
-    Dim first = boundary(tile, tiles, problem.rows);
-    height = b.variable(boundary(tile + 1, tiles, problem.rows) - first, schedule.tileRows + 1);
+    Dim first = startOf(tile);
+    height = b.variable(startOf(tile + 1) - first, schedule.tileRows + 1);
     tileRow = b.variable(first - firstRow, blockCapacity());
     auto forEachRow = [&](llvm::function_ref<void(const Dim &row, const Dim &position)> body) {
       b.loop(0, height, schedule.tileRows,
@@ -143,34 +145,33 @@ private:
       });
     });
 
-    Register isDirect(b, flag(true));
-    Value failed = b.load(hasFailed, kBool, tile - firstTile, {});
-    b.whenTrue(emitFunction(b, Function::Xor, kBool, {failed, flag(true)}), [&] {
-      bool isEven = mod(problem.rows, schedule.tileRows) == 0;
-      for (int64_t count = schedule.tileRows - (isEven ? 0 : 1); count <= schedule.tileRows;
-           ++count)
-        b.when({height - count, count - height}, [&] {
-          forPanelWidth([&](const Dim &, int64_t active) {
-            isDirect.set(multiplyTraded(count, ceilDiv(active, schedule.lanes).constant()));
-          });
-        });
+    // Under half its height, a tile waits for its sums' latency, and gains nothing by trading.
+    int64_t lowest = problem.rows.isConstant() ? floorDiv(problem.rows, blocks * tiles).constant()
+                                               : (schedule.tileRows + 1) / 2;
+    Register isDone(b, flag(false));
+    b.whenTrue(b.load(areInRange, kBool, tile, {}), [&] {
+      for (int64_t count = lowest; count <= schedule.tileRows; ++count)
+        b.when({height - count, count - height}, [&] { isDone.set(multiplyTraded(count)); });
     });
-    b.whenTrue(isDirect.get(), [&] {
-      b.store(flag(true), hasFailed, kBool, tile - firstTile, {});
-      multiplyDirectly(problem.rows.isConstant() ? schedule.tileRows : 1);
-    });
-    forPanelWidth([&](const Dim &firstColumn, int64_t active) {
+    b.whenTrue(emitFunction(b, Function::Xor, kBool, {isDone.get(), flag(true)}),
+               [&] { multiplyDirectly(problem.rows.isConstant() ? schedule.tileRows : 1); });
+
+    auto finish = [&](const Dim &firstColumn, int64_t active) {
       forEachRow([&](const Dim &row, const Dim &position) {
         finishRow(row, position, firstColumn, active);
       });
-    });
+    };
+    int64_t whole = columns / width;
+    b.when(
+        {whole - 1 - panel}, [&] { finish(b.variable(panel, whole) * width, width); },
+        [&] { finish(whole * width, columns % width); });
   }
 
   /// Runs `round` on pointers to each four steps of the rows and of the weights.
   void forEachRound(llvm::function_ref<void(Value input, Value weights)> round) {
     Lookahead lookahead(b, ahead, aheadStride,
                         kTradedSteps * width * kFloat32.bytes /
-                            fewestTiles(tiles, schedule.tilesPerBlock));
+                            fewestTiles(blocks * tiles, schedule.tilesPerBlock));
     Value start = rows.startOf(tileRow);
     b.loop(rows.steps / kTradedSteps, [&](const Dim &i) {
       lookahead.advance();
@@ -185,8 +186,9 @@ private:
     });
   }
 
-  /// Returns whether the tile must be computed again.
-  Value multiplyTraded(int64_t count, int64_t vectors) {
+  /// Returns whether the results are accurate.
+  Value multiplyTraded(int64_t count) {
+    int64_t vectors = schedule.tileVectors;
     auto trades = [&](int64_t row, int64_t vector) {
       int64_t later = (count - row) * vectors - vector;
       return tradedAmong(later + 1, kernel.target) > tradedAmong(later, kernel.target);
@@ -202,19 +204,16 @@ private:
                        loadVector(corrections, column)));
     });
     forEachRound([&](Value input, Value factors) {
-      for (int64_t k = 0; k < kTradedSteps; k += 2)
-        sums.addTradedProducts(
-            [&](int64_t row, int64_t step) {
-              return b.load(input, kFloat32, row * rows.pitch + k + step, {});
-            },
-            [&](int64_t vector, int64_t step) {
-              return loadVector(factors, (k + step) * width + vector * schedule.lanes);
-            },
-            k == 0 ? Function::Add : Function::Sub, trades);
+      auto scalarAt = [&](int64_t row, int64_t k) {
+        return b.load(input, kFloat32, row * rows.pitch + k, {});
+      };
+      auto vectorAt = [&](int64_t vector, int64_t k) {
+        return loadVector(factors, k * width + vector * schedule.lanes);
+      };
+      addTradedProducts(b, sums, count, vectors, {scalarAt, vectorAt}, trades);
     });
     keep(sums);
 
-    // NaN fails the comparison, whether in a result or in the floor.
     Value isClear = flag(true);
     for (int64_t row = 0; row < count; ++row) {
       Value squares = b.constant(vectorType, 0);
@@ -222,11 +221,10 @@ private:
         squares = emitMultiplyAdd(b, sum, sum, squares);
       Value floor = apply(Function::Mul, rows.floorOf(tileRow + row),
                           b.constant(b.getF32Type(), static_cast<double>(vectors)));
-      isClear = emitFunction(b, Function::And, kBool,
-                             {isClear, emitAcrossLanes(b, Function::Or, kBool,
-                                                       apply(Function::Less, floor, squares))});
+      isClear = both(
+          isClear, emitAcrossLanes(b, Function::Or, kBool, apply(Function::Less, floor, squares)));
     }
-    return emitFunction(b, Function::Xor, kBool, {isClear, flag(true)});
+    return isClear;
   }
 
   /// In the shortest tile that will do, from `count` rows up. Nothing reads its other rows.
@@ -244,7 +242,7 @@ private:
       keep(sums);
     };
     b.when({count - height}, multiply,
-           [&] { multiplyDirectly(std::min(2 * count, schedule.tileRows)); });
+           [&] { multiplyDirectly(std::min(count + (count + 1) / 2, schedule.tileRows)); });
   }
 
   void finishRow(const Dim &row, const Dim &position, const Dim &firstColumn, int64_t active) {
@@ -278,15 +276,17 @@ private:
   const TradedSchedule schedule;
   TradedRows rows;
   const int64_t width, columns, panels, depthBlocks;
-  const Dim tiles, blocks;
+  const Dim blocks;
+  /// In each block.
+  Dim tiles;
   mlir::Type vectorType;
   /// Multiplies the product by its columns' scales.
   mlir::Operation *scaling;
   /// On the stack: [row][column], [tile] and [panel][row][column].
-  Value results, hasFailed, partialSums;
+  Value results, areInRange, partialSums;
 
   // Where the enclosing loops are. `tileRow` counts from `firstRow`.
-  Dim firstTile, endTile, firstRow, firstPanel, endPanel, depthBlock, panel, tileRow, height;
+  Dim block, firstRow, firstPanel, endPanel, depthBlock, panel, tileRow, height;
   Value weights;
   /// The tile's share of the next block of weights.
   Value ahead;

@@ -63,7 +63,7 @@ Value TradedRows::factOf(const Dim &row, Fact fact) const {
   return b.load(facts, kFloat32, row * int64_t{FactCount} + int64_t{fact}, {});
 }
 
-void TradedRows::pack(const Dim &row, const Dim &position, const Dim &firstChannel) {
+Value TradedRows::pack(const Dim &row, const Dim &position, const Dim &firstChannel) {
   int64_t width = schedule.lanes, depth = schedule.depthBlock;
   Value start = startOf(row), zero = b.constant(b.registerType(kFloat32, width), 0);
   int64_t chains = std::clamp<int64_t>(depth / width / 2, 1, kChains);
@@ -99,10 +99,10 @@ void TradedRows::pack(const Dim &row, const Dim &position, const Dim &firstChann
       sum = emitFunction(b, Function::Add, kFloat32, {sum, next.get()});
     return sum;
   };
-  scale(row, total(squares), total(neighbours));
+  return scale(row, total(squares), total(neighbours));
 }
 
-void TradedRows::scale(const Dim &row, Value squares, Value neighbours) {
+Value TradedRows::scale(const Dim &row, Value squares, Value neighbours) {
   auto acrossLanes = [&](Value vector) {
     return Number{&b, emitAcrossLanes(b, Function::Add, kFloat32, vector), kFloat32};
   };
@@ -118,7 +118,6 @@ void TradedRows::scale(const Dim &row, Value squares, Value neighbours) {
   // A sum that carries a large correction rounds coarsely at each step.
   Number floor =
       (correction * correction * static_cast<double>(steps) + 1) * (kLeastResult * kLeastResult);
-  floor = ((sum > kLeastSquares) & sum.isFinite()).select(floor, NAN);
   for (auto [fact, number] : {std::pair(Factor, powerOfTwo(exponent)),
                               std::pair(Correction, correction), std::pair(Floor, floor)})
     b.store(number.value, facts, kFloat32, row * int64_t{FactCount} + int64_t{fact}, {});
@@ -137,6 +136,7 @@ void TradedRows::scale(const Dim &row, Value squares, Value neighbours) {
   });
   for (int64_t k = steps / span * span; k < steps; k += schedule.lanes)
     rescale(k, std::min(schedule.lanes, steps - k));
+  return ((sum > kLeastSquares) & sum.isFinite()).value;
 }
 
 } // namespace opweave::cpu

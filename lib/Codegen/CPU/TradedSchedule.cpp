@@ -8,55 +8,79 @@
 namespace opweave::cpu {
 namespace {
 
+using codegen::Product;
 using llvm::divideCeilSigned;
 
-constexpr int64_t kMaxTileRows = 8, kMaxTileVectors = 4, kMaxTilesPerBlock = 48;
-constexpr int64_t kMaxPanelGroups = 64;
+constexpr int64_t kMaxTileRows = 12, kMinTileVectors = 2, kMaxTileVectors = 3,
+                  kMaxTilesPerBlock = 48;
 /// Two scalars of a row, and the sums that are about to be multiplied.
-constexpr int64_t kSpareRegisters = 6;
+constexpr int64_t kSpareRegisters = 4;
 /// For the packed rows and the partial sums.
-constexpr int64_t kMaxStackBytes = 448 << 10;
-constexpr double kPackVector = 3.5, kPackRow = 25;
+constexpr int64_t kMaxStackBytes = 320 << 10;
+constexpr double kPackVector = 6, kPackRow = 30;
 /// Starting, testing and unscaling a tile, and each vector of it.
-constexpr double kTile = 30, kTileVector = 2.5;
+constexpr double kTile = 40, kTileVector = 2.5;
 /// For a vector of weights from memory, and the part of that which arithmetic never hides.
-constexpr double kFetch = 8, kUnhiddenFetch = 0.6;
+constexpr double kFetch = 10, kUnhiddenFetch = 0.6;
+/// For a vector that another core wrote.
+constexpr double kSharedVector = 4;
+/// How much slower arithmetic is if what it uses would fill the second-level cache.
+constexpr double kFullCache = 0.3;
+/// How likely each number of threads is.
+constexpr std::array kThreadCounts{std::pair(2, 0.85), std::pair(4, 0.1), std::pair(8, 0.05)};
 /// A smaller gain is within the model's error, and not worth the rounding.
 constexpr double kLeastGain = 1.06;
 
 double real(int64_t value) { return static_cast<double>(value); }
 
-class Planner {
+/// Prices schedules for one number of rows.
+class Costs {
 public:
-  Planner(const codegen::Product &product, const Target &target)
-      : product(product), target(target), lanes(target.lanesOf(kFloat32)),
-        rows(typical(product.rows)), columns(product.columns.constant()),
-        depth(product.depth.constant()), taps(opweave::product(product.taps).constant()) {}
-
-  std::optional<TradedSchedule> plan() {
-    double weights = real(divideCeilSigned(columns, lanes) * depth * taps);
-    bestCycles =
-        std::max(directCycles(product, target), isResident() ? 0 : weights * kFetch) / kLeastGain;
+  Costs(const Product &product, const Target &target, int64_t rows)
+      : target(target), lanes(target.lanesOf(kFloat32)), rows(rows),
+        columns(product.columns.constant()), depth(product.depth.constant()),
+        taps(opweave::product(product.taps).constant()),
+        weights(real(divideCeilSigned(columns, lanes) * depth * taps)),
+        isResident(depth * taps * columns * kFloat32.bytes <= target.level2Bytes / 2) {
+    direct = directCycles(product, target) * real(rows) / real(typical(product.rows));
+    direct = std::max(direct, isResident ? 0 : weights * kFetch);
     // A prologue is packed in any case.
     if (weave::hasStagedInput(product.op))
-      bestCycles += packCycles(depth);
-    for (int64_t vectors = 2; vectors <= kMaxTileVectors; ++vectors) {
-      int64_t height =
-          std::min((target.vectorRegisters - kSpareRegisters) / vectors - 2, kMaxTileRows);
-      if (height < 2 || rows < 2)
-        continue;
-      if (product.rows.isConstant())
-        height = divideCeilSigned(rows, divideCeilSigned(rows, height));
-      tryDepthBlocks({lanes, height, vectors});
+      direct += packCycles(depth);
+  }
+
+  /// The time of `schedule` over that of direct arithmetic.
+  double shareOf(const TradedSchedule &schedule) const {
+    int64_t blocks = schedule.blocksIn(rows).constant();
+    int64_t panels = divideCeilSigned(columns, schedule.panelWidth());
+    int64_t partialSums = schedule.depthBlock < depth ? schedule.panelsPerPass : 0;
+    int64_t steps = taps * schedule.depthBlock;
+    double crowding =
+        real(kFloat32.bytes * (rows / blocks * (steps + partialSums * schedule.panelWidth()) +
+                               2 * steps * schedule.panelWidth())) /
+        real(target.level2Bytes);
+    double arithmetic =
+        real(panels) * panelCycles(schedule) * (1 + kFullCache * crowding * crowding);
+    // Weights that stay in the cache are fetched once by each of a few threads.
+    double fetches = real(isResident ? std::min<int64_t>(blocks, 2) : blocks);
+    double waiting = fetches * std::max(weights * kFetch - arithmetic / real(blocks), 0.0) +
+                     real(blocks) * weights * kUnhiddenFetch / (isResident ? 3 : 1);
+    // Threads that share a block read what the others wrote, here and in the next kernel.
+    if (blocks % 2 != 0)
+      waiting += real(rows / blocks * (depth + columns)) / real(lanes) * kSharedVector;
+
+    double task = (arithmetic + waiting) / real(blocks * panels);
+    double packing = packCycles(schedule.depthBlock) / real(blocks), cycles = 0;
+    for (auto [threads, likelihood] : kThreadCounts) {
+      int64_t share = divideCeilSigned(blocks * panels, threads);
+      int64_t passes = share / panels * divideCeilSigned(panels, schedule.panelsPerPass) +
+                       divideCeilSigned(share % panels, schedule.panelsPerPass);
+      cycles += likelihood * real(threads) * (task * real(share) + packing * real(passes));
     }
-    return best;
+    return cycles / direct;
   }
 
 private:
-  bool isResident() const {
-    return depth * taps * columns * kFloat32.bytes <= target.level2Bytes / 2;
-  }
-
   double packCycles(int64_t block) const {
     return real(rows * (depth / block)) *
            (real(taps * divideCeilSigned(block, lanes)) * kPackVector + kPackRow);
@@ -64,89 +88,106 @@ private:
 
   /// For two steps of depth. A sum that does not trade waits for two FMAs in turn.
   double pairCycles(int64_t height, int64_t vectors) const {
-    int64_t sums = height * vectors, traded = tradedAmong(sums, target);
-    double loads = real(2 * (height + vectors));
-    return std::max({real(2 * sums - traded) / real(target.fmaPipes) + 0.08 * loads,
-                     1.15 * loads / real(target.loadsPerCycle), 2.7 * real(target.fmaLatency)});
+    int64_t sums = height * vectors;
+    return std::max(
+        {real(2 * sums - tradedAmong(sums, target)) / real(target.fmaPipes) + 0.55 * real(vectors),
+         2.3 * real(height + vectors) / real(target.loadsPerCycle), 2.7 * real(target.fmaLatency)});
   }
 
-  /// For all tiles of a panel of `vectors`, through one block of depth.
-  double panelCycles(const TradedSchedule &schedule, int64_t vectors) const {
+  double panelCycles(const TradedSchedule &schedule) const {
+    int64_t vectors = schedule.tileVectors;
     auto cyclesOf = [&](int64_t height) {
-      return pairCycles(height, vectors) * real(taps * schedule.depthBlock / 2) + kTile +
-             kTileVector * real(height * vectors);
+      return pairCycles(height, vectors) * real(taps * depth / 2) +
+             (kTile + kTileVector * real(height * vectors)) * real(depth / schedule.depthBlock);
     };
-    int64_t tiles = divideCeilSigned(rows, schedule.tileRows), tall = rows % tiles;
+    int64_t tiles = (schedule.blocksIn(rows) * schedule.tilesPerBlockOf(rows)).constant();
+    int64_t tall = rows % tiles;
     return real(tall) * cyclesOf(rows / tiles + 1) + real(tiles - tall) * cyclesOf(rows / tiles);
   }
 
-  /// A block of weights and the next share the second-level cache with the packed rows.
-  void tryDepthBlocks(TradedSchedule schedule) {
-    int64_t most = target.level2Bytes / 4 / (taps * schedule.panelWidth() * kFloat32.bytes);
-    int64_t tried = 0;
-    for (int64_t block = std::min(most, depth); block > 0 && tried < 3; --block)
-      if (depth % block == 0 && block % kTradedSteps == 0) {
-        schedule.depthBlock = block;
-        tryTasks(schedule);
-        ++tried;
-      }
-  }
-
-  void tryTasks(TradedSchedule schedule) {
-    int64_t width = schedule.panelWidth(), depthBlocks = depth / schedule.depthBlock;
-    int64_t tiles = divideCeilSigned(rows, schedule.tileRows);
-    int64_t panels = divideCeilSigned(columns, width);
-    double arithmetic = real(columns / width) * panelCycles(schedule, schedule.tileVectors);
-    if (columns % width != 0)
-      arithmetic += panelCycles(schedule, divideCeilSigned(columns % width, lanes));
-    arithmetic *= real(depthBlocks);
-    double weights = real(panels * schedule.tileVectors * depth * taps);
-
-    for (int64_t perBlock = 1; perBlock <= std::min(tiles, kMaxTilesPerBlock); ++perBlock) {
-      int64_t blocks = divideCeilSigned(tiles, perBlock);
-      // Weights that stay in the cache are fetched once by each of a few threads.
-      double fetches = real(isResident() ? std::min<int64_t>(blocks, 2) : blocks);
-      double stall = std::max(weights * kFetch - arithmetic / real(blocks), 0.0);
-      double streamed = arithmetic + fetches * stall +
-                        real(blocks) * weights * kUnhiddenFetch / (isResident() ? 3 : 1);
-      for (int64_t groups = 1; groups <= std::min(panels, kMaxPanelGroups); ++groups) {
-        int64_t perGroup = divideCeilSigned(panels, groups);
-        int64_t perRow = taps * schedule.depthBlock + (depthBlocks > 1 ? perGroup * width : 0);
-        if (perBlock * schedule.tileRows * perRow * kFloat32.bytes >
-            std::min(kMaxStackBytes, target.level2Bytes * 7 / 16))
-          continue;
-        // Uneven groups matter as far as threads get few of them.
-        double uneven = 1 + (real(perGroup * groups) / real(panels) - 1) / real(blocks * groups);
-        double cycles = (streamed + real(groups) * packCycles(schedule.depthBlock)) *
-                        imbalance(blocks * groups) * uneven;
-        if (cycles < bestCycles) {
-          bestCycles = cycles;
-          schedule.tilesPerBlock = perBlock;
-          schedule.panelGroups = groups;
-          best = schedule;
-        }
-      }
-    }
-  }
-
-  const codegen::Product &product;
   const Target &target;
-  const int64_t lanes, rows, columns, depth, taps;
-  std::optional<TradedSchedule> best;
-  double bestCycles = 0;
+  int64_t lanes, rows, columns, depth, taps;
+  /// In vectors.
+  double weights;
+  bool isResident;
+  double direct;
 };
+
+/// An open number of rows may be small or large, and one schedule must suit all.
+std::vector<int64_t> likelyCounts(const Dim &rows) {
+  if (rows.isConstant())
+    return {rows.constant()};
+  int64_t least = typical(rows.substitute([](const Dim::Atom &) { return Dim(1); }));
+  std::vector<int64_t> counts;
+  for (int64_t count : {32, 128, 512})
+    counts.push_back(divideCeilSigned(count, least) * least);
+  return counts;
+}
+
+/// The largest few whose weights take a small part of the second-level cache.
+std::vector<int64_t> depthBlocks(int64_t depth, int64_t stepBytes, const Target &target) {
+  std::vector<int64_t> blocks;
+  for (int64_t block = std::min(target.level2Bytes / 8 / stepBytes, depth);
+       block > 0 && blocks.size() < 3; --block)
+    if (depth % block == 0 && block % kTradedSteps == 0)
+      blocks.push_back(block);
+  return blocks;
+}
+
+std::optional<TradedSchedule> search(const Product &product, const Target &target) {
+  std::vector<int64_t> counts = likelyCounts(product.rows);
+  std::vector<Costs> cases;
+  for (int64_t rows : counts)
+    cases.emplace_back(product, target, rows);
+  int64_t depth = product.depth.constant(), taps = opweave::product(product.taps).constant();
+  std::optional<TradedSchedule> best;
+  double bestShare = real(std::ssize(cases)) / kLeastGain;
+  auto consider = [&](TradedSchedule schedule) {
+    int64_t width = schedule.panelWidth();
+    int64_t room = kMaxStackBytes / kFloat32.bytes / (schedule.tilesPerBlock * schedule.tileRows) -
+                   taps * schedule.depthBlock;
+    schedule.panelsPerPass = divideCeilSigned(product.columns.constant(), width);
+    if (schedule.depthBlock < depth)
+      schedule.panelsPerPass = std::min(schedule.panelsPerPass, room / width);
+    if (room < 0 || schedule.panelsPerPass == 0)
+      return;
+    double share = 0;
+    for (const Costs &costs : cases)
+      share += costs.shareOf(schedule);
+    if (share < bestShare)
+      std::tie(best, bestShare) = std::pair(schedule, share);
+  };
+
+  int64_t lanes = target.lanesOf(kFloat32);
+  for (int64_t vectors = kMinTileVectors; vectors <= kMaxTileVectors; ++vectors) {
+    // Each vector of columns also holds two steps of weights.
+    int64_t most = std::min((target.vectorRegisters - kSpareRegisters) / vectors - 2, kMaxTileRows);
+    int64_t tiles = divideCeilSigned(counts.back(), most);
+    for (int64_t block : depthBlocks(depth, taps * vectors * lanes * kFloat32.bytes, target))
+      for (int64_t perBlock = 1; perBlock <= std::min(tiles, kMaxTilesPerBlock); ++perBlock) {
+        TradedSchedule schedule{lanes, most, vectors, block, perBlock};
+        if (product.rows.isConstant()) {
+          Dim count = schedule.blocksIn(product.rows) * schedule.tilesPerBlockOf(product.rows);
+          schedule.tileRows = ceilDiv(product.rows, count).constant();
+        }
+        consider(schedule);
+      }
+  }
+  return best;
+}
 
 } // namespace
 
 std::optional<TradedSchedule> scheduleTraded(const codegen::Product &product,
                                              const Target &target) {
   if (product.element != kFloat32 || product.batches != 1 || !product.depth.isConstant() ||
-      !product.columns.isConstant() || product.flops() == 0 || target.addPipes == 0)
+      !product.columns.isConstant() || product.flops() == 0 || estimate(product.rows) < 2 ||
+      target.addPipes == 0)
     return std::nullopt;
   // Packing would compute a prologue again for each tap.
   if (weave::hasStagedInput(product.op) && opweave::product(product.taps) != 1)
     return std::nullopt;
-  return Planner(product, target).plan();
+  return search(product, target);
 }
 
 } // namespace opweave::cpu
