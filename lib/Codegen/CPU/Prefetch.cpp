@@ -8,20 +8,27 @@ using mlir::Value;
 
 /// A tile's stores drain while the next one computes, if that takes this many steps.
 constexpr int64_t kStepsThatHideStores = 192;
-/// With an open number of rows, prefetching keeps up if a block has this many tiles.
+/// With an open number of rows, a block usually has at least this many tiles.
 constexpr int64_t kFewTiles = 4;
 
 } // namespace
 
-Lookahead::Lookahead(CpuBuilder &builder, Value start, const Dim &stride, int64_t mostStride)
-    : b(builder), position(b, start), lines(ceilDiv(mostStride, kCacheLine).constant()),
-      spacing(b.opaque(ceilDiv(stride, lines))) {}
+Lookahead::Lookahead(CpuBuilder &builder, Value start, const Dim &stride, int64_t mostStride,
+                     int64_t rareStride)
+    : b(builder), position(b, start), stride(b.opaque(stride)),
+      lines(ceilDiv(mostStride, kCacheLine).constant()),
+      rareLines(ceilDiv(rareStride, kCacheLine).constant()) {}
 
 void Lookahead::advance() const {
-  for (int64_t i = 0; i < lines; ++i) {
-    b.prefetch(position.get(), Cache::Level2);
-    position.set(b.pointer(position.get(), b.getI8Type(), spacing));
-  }
+  Value here = position.get();
+  auto prefetch = [&](int64_t first, int64_t end) {
+    for (int64_t i = first; i < end; ++i)
+      b.prefetch(b.pointer(here, b.getI8Type(), i * kCacheLine), Cache::Level2);
+  };
+  prefetch(0, lines);
+  if (rareLines > lines)
+    b.when({stride - lines * kCacheLine - 1}, [&] { prefetch(lines, rareLines); });
+  position.set(b.pointer(here, b.getI8Type(), stride));
 }
 
 int64_t fewestTiles(const Dim &tiles, int64_t tilesPerBlock) {

@@ -9,14 +9,16 @@ namespace opweave::cpu {
 class Lookahead {
 public:
   /// A round advances by `stride` bytes, and touches every line if that is at most `mostStride`.
-  Lookahead(CpuBuilder &builder, mlir::Value start, const Dim &stride, int64_t mostStride);
+  /// For one test in each round, it does so up to `rareStride`.
+  Lookahead(CpuBuilder &builder, mlir::Value start, const Dim &stride, int64_t mostStride,
+            int64_t rareStride = 0);
   void advance() const;
 
 private:
   CpuBuilder &b;
   Register position;
-  int64_t lines;
-  Dim spacing;
+  Dim stride;
+  int64_t lines, rareLines;
 };
 
 /// How many tiles can be relied on to share the prefetching of a block of weights.

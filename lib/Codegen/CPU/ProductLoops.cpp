@@ -159,7 +159,8 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
     Dim start = blockSteps * stepBytes + tileInBlock * share * floorDiv(blockSteps, kUnroll);
     Dim tiles = block.count == 1 ? 1 : tilesIn(problem.rows);
     ahead.emplace(b, b.pointer(blockWeights, b.getI8Type(), start), share,
-                  kUnroll * stepBytes / fewestTiles(tiles, schedule.tilesPerBlock));
+                  kUnroll * stepBytes / fewestTiles(tiles, schedule.tilesPerBlock),
+                  tiles.isConstant() ? 0 : kUnroll * stepBytes);
   }
 
   auto addTap = [&](const Index &position) {

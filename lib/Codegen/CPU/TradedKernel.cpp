@@ -169,9 +169,10 @@ private:
 
   /// Runs `round` on pointers to each four steps of the rows and of the weights.
   void forEachRound(llvm::function_ref<void(Value input, Value weights)> round) {
+    int64_t roundBytes = kTradedSteps * width * kFloat32.bytes;
     Lookahead lookahead(b, ahead, aheadStride,
-                        kTradedSteps * width * kFloat32.bytes /
-                            fewestTiles(blocks * tiles, schedule.tilesPerBlock));
+                        roundBytes / fewestTiles(blocks * tiles, schedule.tilesPerBlock),
+                        tiles.isConstant() ? 0 : roundBytes);
     Value start = rows.startOf(tileRow);
     b.loop(rows.steps / kTradedSteps, [&](const Dim &i) {
       lookahead.advance();
