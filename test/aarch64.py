@@ -18,9 +18,13 @@ ELF_MACHINE = slice(18, 20), (183).to_bytes(2, "little")
 WORD = np.dtype("<i8")
 
 
+def is_chosen_by(options):
+    return set(OPTIONS) <= set(map(str, options))
+
+
 def is_artifact(path):
     field, expected = ELF_MACHINE
-    with open(path, "rb") as file:
+    with path.open("rb") as file:
         header = file.read(field.stop)
     return header.startswith(b"\x7fELF") and header[field] == expected
 

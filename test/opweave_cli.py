@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import onnx
+import pytest
 
 import aarch64
 from gpu_drivers import COMPLAINT
@@ -13,6 +14,7 @@ from harness.paths import OPWEAVE
 
 ERROR_PREFIX = "opweave: error: "
 NOTES = re.compile(r"\A(opweave: note: .*\n)*")
+RUNNERS = ("run", "bench", "verify")
 TIMEOUT_SECONDS = 300
 
 
@@ -23,6 +25,8 @@ class Cli:
         self.folder = folder
 
     def call(self, *arguments):
+        if arguments and arguments[0] in RUNNERS and aarch64.is_chosen_by(arguments):
+            pytest.skip("the command cannot run AArch64 code")
         return subprocess.run(
             [OPWEAVE, *map(str, arguments)],
             cwd=self.folder,
@@ -68,7 +72,7 @@ class Cli:
         return len(json.loads(report)["kernels"])
 
     def run(self, model, inputs, *options):
-        if set(aarch64.OPTIONS) <= set(options):
+        if aarch64.is_chosen_by(options):
             model = self.compile(model, *options)
         if aarch64.is_artifact(self.folder / model):
             return aarch64.run(self.folder / model, inputs)
