@@ -9,6 +9,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 namespace opweave::test {
 namespace {
@@ -26,19 +27,20 @@ std::vector<double> floatsOfEveryMagnitude() {
   return values;
 }
 
-/// In units of the spacing of floats at `exact`. Zero, infinity and NaN allow no error.
-double unitsInLastPlace(double actual, double exact) {
+/// In units of the spacing of floats at `exact`, or at `floor` if that is larger. Infinity and NaN
+/// allow no error, nor does zero without a floor.
+double unitsInLastPlace(double actual, double exact, double floor) {
   auto rounded = static_cast<float>(exact);
   if (actual == rounded || (std::isnan(actual) && std::isnan(exact)))
     return 0;
-  if (exact == 0 || !std::isfinite(rounded) || !std::isfinite(actual))
+  float magnitude = std::max(std::abs(rounded), static_cast<float>(floor));
+  if ((exact == 0 && floor == 0) || !std::isfinite(rounded) || !std::isfinite(actual))
     return Limits::infinity();
-  float magnitude = std::abs(rounded);
   return std::abs(actual - exact) / (std::nextafter(magnitude, Limits::infinity()) - magnitude);
 }
 
 void expectCloseToLibrary(ops::Tensor (*function)(ops::Tensor), double (*exact)(double),
-                          double allowedUnits) {
+                          double allowedUnits, double (*floor)(double) = nullptr) {
   std::vector<double> arguments = floatsOfEveryMagnitude();
   TestModel model(
       [&](ModelBuilder &m) { return std::vector{function(m.input({std::ssize(arguments)}))}; }, 0,
@@ -50,7 +52,8 @@ void expectCloseToLibrary(ops::Tensor (*function)(ops::Tensor), double (*exact)(
   std::vector<double> results = session.run(inputs)[0].values<double>();
   double worst = 0, worstArgument = 0;
   for (auto [argument, result] : llvm::zip_equal(arguments, results))
-    if (double units = unitsInLastPlace(result, exact(argument)); units > worst)
+    if (double units = unitsInLastPlace(result, exact(argument), floor ? floor(argument) : 0);
+        units > worst)
       std::tie(worst, worstArgument) = std::pair(units, argument);
   EXPECT_LE(worst, allowedUnits) << "at " << worstArgument;
 }
@@ -59,6 +62,32 @@ TEST(VectorMath, Exp) { expectCloseToLibrary(ops::exp, std::exp, 4); }
 TEST(VectorMath, Log) { expectCloseToLibrary(ops::log, std::log, 4); }
 TEST(VectorMath, Tanh) { expectCloseToLibrary(ops::tanh, std::tanh, 8); }
 TEST(VectorMath, Erf) { expectCloseToLibrary(ops::erf, std::erf, 8); }
+
+double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+
+TEST(VectorMath, Sigmoid) {
+  expectCloseToLibrary(ops::sigmoid, logistic, 16, [](double) { return 1e-31; });
+}
+
+TEST(VectorMath, Silu) {
+  expectCloseToLibrary([](ops::Tensor x) { return x * ops::sigmoid(x); },
+                       [](double x) { return x * logistic(x); }, 20, [](double) { return 1e-29; });
+}
+
+// As with 1 + erf(x) in float32, a GELU's error is a share of its argument.
+double magnitudeOf(double x) { return std::min<double>(std::abs(x), Limits::max() / 2); }
+
+TEST(VectorMath, Gelu) {
+  expectCloseToLibrary(
+      ops::gelu, [](double x) { return x * std::erfc(-x / std::sqrt(2)) / 2; }, 8, magnitudeOf);
+}
+
+TEST(VectorMath, GeluWithTanh) {
+  auto exact = [](double x) {
+    return x * logistic(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x));
+  };
+  expectCloseToLibrary(ops::geluTanh, exact, 8, magnitudeOf);
+}
 
 void expectMatmulUses(const char *cpuName, const char *instruction) {
   TestModel model(

@@ -15,6 +15,9 @@ inline constexpr int64_t kMaxShuffledStride = 4;
 /// 32-bit indices serve up to this many elements, which leaves them room to run past the end.
 inline constexpr int64_t kMaxNarrowCount = int64_t{1} << 30;
 
+/// The entries of a table that fills one register.
+inline constexpr int64_t kTableSize = 16;
+
 /// The lanes of a vector. An index that uses `lane` stands for one element in each lane.
 struct Lanes {
   int64_t count = 1;
@@ -98,8 +101,13 @@ public:
 
   /// `x * 2^exponent` for float32. Only a target with `hasScaleInstruction` needs it.
   virtual mlir::Value scaleByPowerOfTwo(mlir::Value x, mlir::Value exponent) { return nullptr; }
+  /// For each lane of int32 `positions`, the entry of `table` that its low bits number. Only a
+  /// target with `hasLookUpInstruction` needs it.
+  virtual mlir::Value lookUp(std::span<const float, kTableSize> table, mlir::Value positions) {
+    return nullptr;
+  }
 
-  bool hasScaleInstruction = false;
+  bool hasScaleInstruction = false, hasLookUpInstruction = false;
   /// If not, functions that would be calls are written out, and every multiply-add is fused.
   bool hasMathLibrary = true;
   unsigned indexBits = 64;

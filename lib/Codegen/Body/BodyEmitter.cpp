@@ -1,5 +1,6 @@
 #include "opweave/Codegen/BodyEmitter.h"
 
+#include "Activations.h"
 #include "opweave/Codegen/Arithmetic.h"
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/KernelForms.h"
@@ -57,6 +58,8 @@ Value BodyEmitter::compute(Value tensor, const Index &index, const Lanes &lanes)
   auto elementwise = llvm::dyn_cast<ElementwiseOp>(op);
   if (!elementwise)
     fail("no kernel computes {} here", op->getName().getStringRef().str());
+  if (Value value = emitActivation(b, tensor, [&](Value x) { return valueAt(x, index, lanes); }))
+    return value;
   llvm::SmallVector<Value, 3> operands;
   for (Value input : elementwise.getInputs())
     operands.push_back(valueAt(input, index, lanes));
@@ -159,6 +162,9 @@ void BodyEmitter::storeInResult(Value tensor, const Index &index, const Lanes &l
 void BodyEmitter::storeResults(const Index &index, const Lanes &lanes) {
   std::vector<Store> stores = storesAt(fusion, index);
   for (auto store = stores.begin(); store != stores.end(); ++store) {
+    // Sums in an epilogue are the skeleton's to store.
+    if (store->value.getDefiningOp<ReduceOp>() && fusion.getContraction())
+      continue;
     TensorType type = typeOf(fusion.getResult(store->result));
     Value value = valueAt(store->value, index, lanes), buffer = resultBuffer(store->result);
     Dim offset = type.getOffset(store->index);

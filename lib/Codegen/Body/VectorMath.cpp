@@ -76,6 +76,24 @@ Value logOfPositive(KernelBuilder &b, Value x) {
   return f.multiplyAdd(n, std::numbers::ln2, f.apply(Mul, {s, series}));
 }
 
+/// The polynomial, lowest power first, that meets `function` at the Chebyshev points of a range.
+template <size_t Terms>
+std::array<double, Terms> interpolate(double (*function)(double), double low, double high) {
+  std::array<double, Terms> points{}, sum{};
+  for (size_t i = 0; i < Terms; ++i)
+    points[i] =
+        std::lerp(low, high, (1 + std::cos(std::numbers::pi * (double(i) + 0.5) / Terms)) / 2);
+  for (double point : points) {
+    // Lagrange's form: this term is zero at all the other points.
+    std::array<double, Terms> term{function(point)};
+    for (double other : points)
+      for (size_t power = Terms; other != point && power-- > 0;)
+        term[power] = ((power > 0 ? term[power - 1] : 0) - other * term[power]) / (point - other);
+    std::ranges::transform(sum, term, sum.begin(), std::plus());
+  }
+  return sum;
+}
+
 } // namespace
 
 // exp(x) = 2^n * exp(r), with r = x - n ln 2 at most ln 2 / 2 in magnitude.
@@ -184,6 +202,46 @@ Value emitErf(KernelBuilder &b, Value x) {
       x, 4.3,
       {2.06646941e-06, 0.000285062999, 0.00373837665, 0.0526681774, 0.189667522, 1.12837915},
       {3.82700226e-05, 0.00115738379, 0.0149143382, 0.113819249, 0.501421246, 1});
+}
+
+// exp(-x) = 2^n * exp(-r), and exp(-r) is close to q(-r) / q(r) for a quadratic q. So one division
+// serves both that fraction and the function's own.
+Value emitLogistic(KernelBuilder &b, Value x) {
+  // With this added, the low bits of n are the exponent of 2^n. At the bounds, that is 0 and Inf.
+  constexpr double kBiasedRounder = kRounder + 127;
+  Floats f(b, x);
+  x = f.clamp(x, -128 * std::numbers::ln2, 127 * std::numbers::ln2);
+  Value shifted = f.multiplyAdd(x, -std::numbers::log2e, f.number(kBiasedRounder));
+  Value r = f.multiplyAdd(f.apply(Sub, {shifted, f.number(kBiasedRounder)}), std::numbers::ln2, x);
+  Value even = emitMultiplyAdd(b, r, r, f.number(12.030137));
+  Value odd = f.apply(Mul, {r, f.number(6.015031)}), q = f.apply(Add, {even, odd});
+  Value power = f.fromBits(ShLIOp::create(b, f.toBits(shifted), f.bits(23)));
+  return f.apply(Div, {q, emitMultiplyAdd(b, power, f.apply(Sub, {even, odd}), q)});
+}
+
+// The area beyond |x| is a polynomial around each multiple of a step, and 0 around the last.
+Value emitNormalDistribution(KernelBuilder &b, Value x) {
+  constexpr double kStep = 0.375;
+  constexpr size_t kTerms = 5;
+  static const auto tables = [] {
+    std::array<std::array<float, kTableSize>, kTerms> byPower{};
+    for (int piece = 0; piece < kTableSize - 1; ++piece) {
+      auto terms = interpolate<kTerms>([](double a) { return std::erfc(a / std::sqrt(2)) / 2; },
+                                       std::max(piece - 0.5, 0.0) * kStep, (piece + 0.5) * kStep);
+      for (size_t power = 0; power < kTerms; ++power)
+        byPower[power][piece] = static_cast<float>(terms[power]);
+    }
+    return byPower;
+  }();
+  Floats f(b, x);
+  Value a = f.apply(Min, {f.apply(Abs, {x}), f.number((kTableSize - 1) * kStep)});
+  Value piece = f.toBits(f.multiplyAdd(a, 1 / kStep, f.number(kRounder))), beyond;
+  for (const auto &table : llvm::reverse(tables)) {
+    Value coefficient = b.lookUp(table, piece);
+    beyond = beyond ? emitMultiplyAdd(b, beyond, a, coefficient) : coefficient;
+  }
+  return f.apply(Select,
+                 {f.apply(Less, {f.number(0), x}), f.apply(Sub, {f.number(1), beyond}), beyond});
 }
 
 } // namespace opweave::codegen

@@ -15,4 +15,9 @@ mlir::Value emitSine(KernelBuilder &b, mlir::Value x, bool isCosine);
 mlir::Value emitAtan(KernelBuilder &b, mlir::Value x);
 mlir::Value emitErf(KernelBuilder &b, mlir::Value x);
 
+/// 1 / (1 + exp(-x)), within 16 units in the last place. A result below 1e-37 may become 0.
+mlir::Value emitLogistic(KernelBuilder &b, mlir::Value x);
+/// (1 + erf(x / sqrt(2))) / 2, within 3e-7. It needs `b.hasLookUpInstruction`.
+mlir::Value emitNormalDistribution(KernelBuilder &b, mlir::Value x);
+
 } // namespace opweave::codegen

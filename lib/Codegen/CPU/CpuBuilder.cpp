@@ -3,6 +3,7 @@
 #include "opweave/Codegen/Arithmetic.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace opweave::cpu {
@@ -51,6 +52,36 @@ Value CpuBuilder::scaleByPowerOfTwo(Value x, Value exponent) {
       .getResult(0);
 }
 
+Value CpuBuilder::lookUp(std::span<const float, codegen::kTableSize> table, Value positions) {
+  using mlir::vector::ShuffleOp;
+  int64_t count = laneCount(positions), size = codegen::kTableSize;
+  auto lanesFrom = [](int64_t first, int64_t length) {
+    return llvm::to_vector(llvm::seq(first, first + length));
+  };
+  if (count == 1)
+    return mlir::vector::ExtractOp::create(*this, lookUp(table, splat(positions, size)), 0);
+  if (count < size) {
+    llvm::SmallVector<int64_t> widened = lanesFrom(0, count);
+    widened.resize(size);
+    Value all = lookUp(table, ShuffleOp::create(*this, positions, positions, widened));
+    return ShuffleOp::create(*this, all, all, lanesFrom(0, count));
+  }
+  if (count > size) {
+    auto half = [&](int64_t first) {
+      return lookUp(table,
+                    ShuffleOp::create(*this, positions, positions, lanesFrom(first, count / 2)));
+    };
+    Value low = half(0);
+    return ShuffleOp::create(*this, low, half(count / 2), lanesFrom(0, count));
+  }
+  auto type = mlir::VectorType::get({size}, getF32Type());
+  Value entries = ConstantOp::create(
+      *this, type, mlir::DenseElementsAttr::get(type, llvm::ArrayRef(table.data(), size)));
+  return CallIntrinsicOp::create(*this, type, getStringAttr("llvm.x86.avx512.permvar.sf.512"),
+                                 mlir::ValueRange{entries, positions})
+      .getResult(0);
+}
+
 void CpuBuilder::reportFault(Value condition) {
   fault->set(OrOp::create(*this, fault->get(), condition));
 }
@@ -95,6 +126,10 @@ Value CpuBuilder::stackArray(mlir::Type type, int64_t count) {
 
 void CpuBuilder::prefetch(Value address, Cache level) {
   Prefetch::create(*this, address, /*rw=*/0, static_cast<uint32_t>(level), /*cache=*/1);
+}
+
+void CpuBuilder::prefetchToWrite(Value address) {
+  Prefetch::create(*this, address, /*rw=*/1, static_cast<uint32_t>(Cache::Level1), /*cache=*/1);
 }
 
 Dim CpuBuilder::offsetInLine(Value address) {

@@ -33,6 +33,8 @@ public:
   mlir::Value zeros(int64_t bytes);
   mlir::Value stackArray(mlir::Type type, int64_t count);
   void prefetch(mlir::Value address, Cache level);
+  /// Takes the line from other cores, so that a store need not wait for them.
+  void prefetchToWrite(mlir::Value address);
   /// The bytes from the start of its cache line to `address`.
   Dim offsetInLine(mlir::Value address);
   /// Stores a vector past the caches, which spares reading its line. It must be aligned to its
@@ -40,6 +42,8 @@ public:
   void stream(mlir::Value vector, mlir::Value buffer, const Dim &offset);
 
   mlir::Value scaleByPowerOfTwo(mlir::Value x, mlir::Value exponent) override;
+  mlir::Value lookUp(std::span<const float, codegen::kTableSize> table,
+                     mlir::Value positions) override;
   void reportFault(mlir::Value condition) override;
 
 protected:
