@@ -119,7 +119,7 @@ private:
         (hasEdges || extent.constant() % laneCount != 0);
     Shape grid = rows.outerExtents();
     grid.push_back(isPeeled ? 1 : ceilDiv(vectors, vectorsPerTask));
-    kernel.forEachTask(grid, [&](const Index &task) {
+    auto emitTask = [&](const Index &task) {
       auto emitAt = [&](const Dim &position, const Lanes &lanes) {
         emitRowsInLanes(rows.place(Index(result.getRank()), task, position), lanes);
       };
@@ -128,7 +128,57 @@ private:
         b.peeledLoop(extent.constant(), laneCount, hasEdges, emitAt);
       else
         b.vectorLoop(extent, laneCount, first, min(first + vectorsPerTask, vectors), emitAt);
-    });
+    };
+    kernel.forEachTask(grid, [&](const Index &task) { splitAtEdges(rows.outer, task, emitTask); });
+  }
+
+  /// Emits a pooling's task twice, so that windows away from the edges test no tap for padding.
+  void splitAtEdges(const Axes &axes, const Index &task,
+                    llvm::function_ref<void(const Index &)> emitTask) {
+    std::vector<Dim> isInside;
+    std::vector<std::pair<size_t, Range>> narrowed;
+    for (auto [position, axis] : llvm::enumerate(axes))
+      if (std::optional<Range> range = interiorOf(axis)) {
+        isInside.insert(isInside.end(),
+                        {task[position] - range->begin, range->end - 1 - task[position]});
+        narrowed.emplace_back(position, *range);
+      }
+    auto emitInside = [&] {
+      Index inside = task;
+      for (auto [position, range] : narrowed)
+        inside[position] =
+            b.variable(task[position] - range.begin, range.end - range.begin) + range.begin;
+      emitTask(inside);
+    };
+    b.when(isInside, emitInside, [&] { emitTask(task); });
+  }
+
+  struct Range {
+    int64_t begin, end;
+  };
+
+  /// The most of a pooled axis in which all reads apply. Empty if that is all of it, or too little.
+  std::optional<Range> interiorOf(int64_t axis) {
+    const Dim &position = resultIndex[axis], &extent = result.getShape()[axis];
+    if (reductionIndices.empty() || !extent.isConstant())
+      return std::nullopt;
+    Range range{0, extent.constant()};
+    for (const Read &read : traceReads(root, resultIndex, probes))
+      for (const Dim &condition : read.conditions) {
+        std::optional<Dim> stride = condition.strideAlong(position);
+        if (!stride || !stride->isConstant() || stride == Dim(0))
+          continue;
+        int64_t lowest = boundsOf(condition.substitute(position, 0)).low, step = stride->constant();
+        if (lowest == -Interval::kInfinity)
+          return std::nullopt;
+        if (step > 0)
+          range.begin = std::max(range.begin, llvm::divideCeilSigned(-lowest, step));
+        else
+          range.end = std::min(range.end, llvm::divideFloorSigned(lowest, -step) + 1);
+      }
+    int64_t length = range.end - range.begin;
+    return length < extent.constant() && 2 * length > extent.constant() ? std::optional(range)
+                                                                        : std::nullopt;
   }
 
   void emitRowsInLanes(const Index &row, const Lanes &lanes) {
@@ -212,12 +262,29 @@ private:
 
   /// Combines all that `feed` adds.
   Value combine(ReduceOp reduce, int64_t laneCount, llvm::function_ref<void(Add)> feed) {
+    ElementType element = reduce.getType().getElement();
+    Function function = reduce.getFunction();
+    auto apply = [&](Function applied, llvm::SmallVector<Value, 3> operands) {
+      return emitFunction(b, applied, element, std::move(operands));
+    };
     Register total(b, b.splat(identity(reduce), laneCount));
+    if (!element.isFloat() || (function != Function::Min && function != Function::Max)) {
+      feed([&](Value value) { total.set(apply(function, {total.get(), value})); });
+      return total.get();
+    }
+    // An extreme that passes over NaN is one quick instruction, so NaN is kept apart.
+    Register nan(b, total.get());
+    auto unlessNan = [&](Value tested, Value otherwise) {
+      return apply(Function::Select, {apply(Function::Equal, {tested, tested}), otherwise, tested});
+    };
     feed([&](Value value) {
-      total.set(emitFunction(b, reduce.getFunction(), reduce.getType().getElement(),
-                             {total.get(), value}));
+      Value best = total.get();
+      Value wins = function == Function::Max ? apply(Function::Less, {best, value})
+                                             : apply(Function::Less, {value, best});
+      total.set(apply(Function::Select, {wins, value, best}));
+      nan.set(unlessNan(value, nan.get()));
     });
-    return total.get();
+    return unlessNan(nan.get(), total.get());
   }
 
   Value combineBlocks(ReduceOp reduce, const Dim &steps, int64_t laneCount,
