@@ -118,6 +118,12 @@ private:
     choices.offer(image, Layout::channelsLast(type.getRank()));
     if (estimate(type.getShape()[1]) > lanes)
       choices.offer(image, Layout(identityOrder(type.getRank()), {{1, lanes}}));
+    // With each pixel padded to whole vectors, none straddles a cache line, and threads that take
+    // different channels share no line.
+    const Dim &channels = type.getShape()[1];
+    if (channels.isConstant() && channels.constant() > lanes && mod(channels, lanes) != 0)
+      choices.offer(image, Layout(identityOrder(type.getRank()),
+                                  {{1, ceilDiv(channels, lanes).constant() * lanes}}));
   }
 
   double costOf(const KernelLoop &loop, const Dim &innermost, const Access &access,

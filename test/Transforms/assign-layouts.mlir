@@ -88,10 +88,11 @@ func.func @a_map_converts_as_it_stores(%x: !image) -> !pooled {
 // BLOCKED: weave.fusion(%[[FORCED]]) {{.*}} acdb> {
 // BLOCKED: weave.conv
 
+// Unforced, each pixel that a convolution stores is padded to whole vectors.
 // CHECK-LABEL: @a_forced_layout_that_a_kernel_cannot_read
 // CHECK: weave.fusion(%arg0) {{.*}} acdb> {
-// CHECK: weave.fusion{{.*}} acdb> {
-// CHECK: weave.fusion{{.*}} acdb> {
+// CHECK: weave.fusion{{.*}} aBcd32b> {
+// CHECK: weave.fusion{{.*}} aBcd32b> {
 // CHECK: weave.fusion
 func.func @a_forced_layout_that_a_kernel_cannot_read(%x: !strip) -> !strip {
   %w = weave.constant dense<1.0> : tensor<1x24x24x3x3xf32> -> !stripTaps
