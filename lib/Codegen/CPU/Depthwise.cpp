@@ -1,8 +1,11 @@
-// The skeleton for depthwise convolutions. Lanes run along channels, and a tile of neighbouring
-// pixels shares its loads. A task is one tile, in all channels. If a pointwise convolution feeds
-// it, a task is a band of lines in one panel of channels, and first computes its own input.
+// The skeleton for depthwise convolutions. A task is one tile, in some or all channels.
+//
+// If another convolution feeds it, a task is a band of lines in one panel of channels. In each turn
+// it computes a few lines of its input into a slot of a ring, and then the lines of the result that
+// the ring now covers. So no line is computed twice within a band.
+#include "DepthwiseLoops.h"
+#include "Lines.h"
 #include "ProductLoops.h"
-#include "Stage.h"
 #include "opweave/Dialect/KernelForms.h"
 
 #include <fmt/format.h>
@@ -12,175 +15,156 @@ namespace {
 
 using namespace codegen;
 using namespace weave;
-using mlir::Value;
 
-constexpr int64_t kMaxUnrolledRows = 3;
-constexpr int64_t kMaxUnrolledColumns = 11;
-constexpr int64_t kMaxPixels = 14, kPixelsOfOpenWidth = 8;
+constexpr int64_t kWantedTasks = 32;
 
-/// How many neighbouring pixels are computed together.
-int64_t pixelsPerTile(ConvOp conv, const Target &target) {
-  const Dim &width = conv.getType().getShape().back();
-  // A row of taps and an input stay in registers beside the sums.
-  int64_t taps = shapeOf(conv.getWeights()).back().constant();
-  int64_t most = std::clamp<int64_t>(target.vectorRegisters - taps - 2, 4, kMaxPixels);
-  if (!width.isConstant())
-    return std::min(most, kPixelsOfOpenWidth);
-  return ceilDiv(width, ceilDiv(width, most)).constant();
+Index withoutChannels(Index dims) {
+  dims.erase(dims.begin() + 1);
+  return dims;
 }
 
-class DepthwiseKernel {
+std::string emitAlone(KernelContext &kernel) {
+  CpuBuilder &b = kernel.b;
+  DepthwiseLoops loops(kernel, /*claimsNextLine=*/true);
+  Dim tiles = loops.tilesPerLine, vectors = ceilDiv(loops.shape[1], loops.width);
+  Shape grid = withoutChannels(loops.shape);
+  grid.back() = loops.lineSum ? 1 : tiles;
+  // A small image has too few tiles to share evenly, so they are also cut along the channels.
+  int64_t parts = std::clamp<int64_t>(kWantedTasks / typical(product(grid)), 1, typical(vectors));
+  grid.emplace_back(parts);
+  kernel.forEachTask(grid, [&](Index index) {
+    for (auto [position, extent] : llvm::zip(index, grid))
+      position = b.variable(position, extent);
+    Dim part = index.back();
+    index.pop_back();
+    index.insert(index.begin() + 1, 0);
+    Dim first = index.back();
+    b.loop(first, loops.lineSum ? tiles : first + 1, tiles, [&](const Dim &tile) {
+      index.back() = tile;
+      loops.emitTiles(index, floorDiv(part * vectors, parts),
+                      floorDiv((part + 1) * vectors, parts));
+    });
+  });
+  return fmt::format("depthwise {}x{}", loops.pixels, loops.width);
+}
+
+class FedKernel {
 public:
-  explicit DepthwiseKernel(KernelContext &kernel)
-      : kernel(kernel), b(kernel.b), conv(kernel.fusion.getContraction()),
-        shape(conv.getType().getShape()), element(conv.getType().getElement()),
-        taps(std::span(shapeOf(conv.getWeights())).subspan(3)),
-        pixels(pixelsPerTile(conv, kernel.target)), width(kernel.target.lanesOf(element)) {}
+  FedKernel(KernelContext &kernel, ConvOp feeder)
+      : kernel(kernel), b(kernel.b), feeding(kernel, feeder),
+        loops(kernel, /*claimsNextLine=*/false), shape(loops.shape),
+        lines(Lines::of(loops.conv).value()),
+        bands(scheduleBands(feeder, loops.conv, kernel.target).value()), lead(bands.slots - 1),
+        ringLines(bands.slots * bands.linesPerSlot), lineSize(product(lines.inner).constant()),
+        panelWidth(feeding.schedule.panelWidth()),
+        ring(b.stackArray(b.registerType(loops.element), ringLines * lineSize * panelWidth)) {}
 
   std::string emit() {
-    Shape grid = shape;
-    grid[1] = 1;
-    grid.back() = ceilDiv(shape.back(), pixels);
-    kernel.forEachTask(grid, [&](Index index) {
-      for (auto [position, extent] : llvm::zip(index, grid))
-        position = b.variable(position, extent);
-      emitTiles(index, 0, ceilDiv(shape[1], width));
+    Shape grid{shape[0], ceilDiv(shape[2], bands.linesPerBand), feeding.panelCount};
+    kernel.forEachTask(grid, [&](const Index &task) {
+      item = b.variable(task[0], grid[0]);
+      firstLine = b.variable(task[1], grid[1]) * bands.linesPerBand;
+      panel = b.variable(task[2], grid[2]);
+      emitBand();
     });
-    return fmt::format("depthwise {}x{}", pixels, width);
-  }
-
-  std::string emitFedBy(ConvOp feeder) {
-    ProductLoops loops(kernel, feeder);
-    int64_t perBand = scheduleBands(feeder, conv, kernel.target).value().linesPerBand;
-    int64_t panelWidth = loops.schedule.panelWidth(), vectors = loops.schedule.tileVectors;
-    Dim rowsPerLine = product(std::span(shape).subspan(3));
-    Stage stage(kernel, conv, perBand * rowsPerLine.constant(), panelWidth);
-    Shape grid{shape[0], ceilDiv(shape[2], perBand), loops.panelCount};
-    kernel.forEachTask(grid, [&](Index task) {
-      for (auto [position, extent] : llvm::zip(task, grid))
-        position = b.variable(position, extent);
-      Dim first = task[1] * perBand, end = min(first + perBand, shape[2]), panel = task[2];
-      stage.moveTo((task[0] * shape[2] + first) * rowsPerLine,
-                   (task[0] * shape[2] + end) * rowsPerLine, panel * panelWidth);
-      Dim lineSize = product(stage.lines.inner);
-      Dim rows = b.variable((stage.endLine - stage.firstLine) * lineSize, loops.problem.rows + 1);
-      loops.emitPanel(0, panel, {stage.firstLine * lineSize, rows, 0, loops.tilesIn(rows)},
-                      [&](const Index &index, const Lanes &lanes) { stage.store(index, lanes); });
-
-      Shape within(shape.begin() + 3, shape.end());
-      within.back() = ceilDiv(within.back(), pixels);
-      b.loop(first, end, shape[2], [&](const Dim &line) {
-        b.unrolledLoops(within, 1, [&](Index index) {
-          index.insert(index.begin(), {task[0], 0, line});
-          emitTiles(index, panel * vectors, min((panel + 1) * vectors, ceilDiv(shape[1], width)));
-        });
-      });
-    });
-    return fmt::format("conv {}x{}, depthwise {}x{}", loops.schedule.tileRows, panelWidth, pixels,
-                       width);
+    return fmt::format("conv {}x{}, depthwise {}x{}", feeding.schedule.tileRows, panelWidth,
+                       loops.pixels, loops.width);
   }
 
 private:
-  /// Emits the tile that `index` ends with, for some vectors of channels. The first and the last
-  /// tile of a fixed width get code of their own, so that no tile tests its pixels for padding.
-  void emitTiles(Index index, const Dim &firstVector, const Dim &endVector) {
-    Dim tile = index.back(), tiles = ceilDiv(shape.back(), pixels);
-    auto emitAt = [&](const Dim &pixel, const Dim &firstOwnPixel) {
-      index.back() = pixel;
-      b.vectorLoop(shape[1], width, firstVector, endVector,
-                   [&](const Dim &channel, const Lanes &lanes) {
-                     index[1] = channel;
-                     emitTile(index, firstOwnPixel, lanes);
-                   });
-    };
-    if (!tiles.isConstant())
-      return emitAt(tile * pixels, tile * pixels);
-    // The last tile moves back to end at the edge, and skips the pixels before its own.
-    auto emitLast = [&] { emitAt(shape.back() - pixels, (tiles - 1) * pixels); };
-    auto emitMiddle = [&] {
-      Dim pixel = (b.variable(tile - 1, tiles - 2) + 1) * pixels;
-      emitAt(pixel, pixel);
-    };
-    b.when({tile + 1 - tiles}, emitLast, [&] {
-      b.when({tiles.constant() > 2 ? tile - 1 : -1}, emitMiddle, [&] { emitAt(0, 0); });
+  void emitBand() {
+    lineCount = min(bands.linesPerBand, shape[2] - firstLine);
+    top = firstLine * lines.stride - lines.before;
+    origin = lead == 0 ? top : top + lines.span - lines.stride - lead * bands.linesPerSlot;
+    int64_t steps = ceilDiv(bands.linesPerBand, bands.linesPerStep).constant();
+    kernel.body.findIn(loops.conv.getInput(), ring, [&](const Index &index) {
+      Dim line = b.variable(index[2] - origin, lines.outer[1] + ringLines + lines.span);
+      return offsetInRing(steps == 1 ? line : mod(line, ringLines), index);
+    });
+    b.loop(lead + steps, [&](const Dim &turn) {
+      fillSlot(turn);
+      emitLines(startOfStep(turn - lead), startOfStep(turn - lead + 1));
     });
   }
 
-  static Index shifted(Index index, int64_t pixel) {
-    index.back() = index.back() + pixel;
-    return index;
+  /// The result's line at which a step starts, kept within the band.
+  Dim startOfStep(const Dim &step) const {
+    return firstLine + min(max(step, 0) * bands.linesPerStep, lineCount);
   }
 
-  void emitTile(const Index &first, const Dim &firstOwnPixel, const Lanes &lanes) {
-    std::vector<Register> sums;
-    sums.reserve(pixels);
-    for (int64_t i = 0; i < pixels; ++i)
-      sums.emplace_back(b, b.constant(b.registerType(element, width), 0));
-    b.unrolledLoops(taps.first(taps.size() - 1), kMaxUnrolledRows,
-                    [&](const Index &rowTap) { addRow(first, rowTap, lanes, sums); });
-    for (int64_t i = 0; i < pixels; ++i) {
-      Index index = shifted(first, i);
-      b.when({index.back() - firstOwnPixel, shape.back() - 1 - index.back()}, [&] {
-        kernel.body.provide(conv, sums[i].get());
-        kernel.body.storeResults(index, lanes);
+  Dim offsetInRing(const Dim &ringLine, const Index &index) const {
+    return (ringLine * lineSize + linearize(lines.positionOf(index), lines.inner)) * panelWidth +
+           index[1] - panel * panelWidth;
+  }
+
+  void fillSlot(const Dim &turn) {
+    Dim height = lines.outer[1], start = origin + turn * bands.linesPerSlot;
+    Dim bottom = min(top + (lineCount - 1) * lines.stride + lines.span, height);
+    Dim begin = max(max(start, top), 0), end = min(start + bands.linesPerSlot, bottom);
+    b.when({end - begin - 1}, [&] {
+      Dim line = b.variable(item * height + begin, product(lines.outer));
+      Dim ringLine =
+          b.variable(mod(turn, bands.slots) * bands.linesPerSlot + begin - start, ringLines);
+      Dim rows = b.variable((end - begin) * lineSize, feeding.problem.rows + 1);
+      Dim nextPixel = b.variable((item * shape[2] + startOfStep(turn - lead)) * lines.rowsPerLine,
+                                 product(withoutChannels(shape)));
+      feeding.emitPanel(
+          0, panel, {line * lineSize, rows, 0, feeding.tilesIn(rows)},
+          [&](const Index &index, const Lanes &lanes) {
+            b.store(kernel.body.compute(loops.conv.getInput(), index, lanes), ring, loops.element,
+                    offsetInRing(lines.lineOf(index) - line + ringLine, index), lanes);
+            claimFor(index, lanes, line * lineSize, nextPixel);
+          });
+    });
+  }
+
+  /// As the feeder goes through its pixels from `firstFed`, it claims the result's from `first`.
+  void claimFor(const Index &fed, const Lanes &lanes, const Dim &firstFed, const Dim &first) {
+    Shape fedPixels = withoutChannels(loops.inputShape), pixels = withoutChannels(shape);
+    Dim passed =
+        b.variable(linearize(withoutChannels(fed), fedPixels) - firstFed, product(fedPixels));
+    Dim pixel = first + floorDiv(passed, llvm::product_of(loops.conv.getStrides()));
+    Index index = delinearize(b.variable(pixel, product(pixels)), pixels);
+    index.insert(index.begin() + 1, fed[1] - lanes.lane);
+    loops.claim(index);
+  }
+
+  void emitLines(const Dim &begin, const Dim &end) {
+    Shape within(shape.begin() + 3, shape.end());
+    within.back() = loops.tilesPerLine;
+    int64_t vectors = feeding.schedule.tileVectors;
+    b.loop(begin, end, shape[2], [&](const Dim &line) {
+      b.unrolledLoops(within, 1, [&](Index index) {
+        index.insert(index.begin(), {item, 0, line});
+        loops.emitTiles(index, panel * vectors,
+                        min((panel + 1) * vectors, ceilDiv(shape[1], loops.width)));
       });
-    }
-  }
-
-  /// Adds one row of taps, unless it lies in the padding.
-  void addRow(const Index &first, const Index &rowTap, const Lanes &lanes,
-              const std::vector<Register> &sums) {
-    auto tapAt = [&](const Dim &column) {
-      Index tap = rowTap;
-      tap.push_back(column);
-      return tap;
-    };
-    auto inside = [&](const Read &read, size_t axis) {
-      return std::array{read.index[axis], shapeOf(read.value)[axis] - 1 - read.index[axis]};
-    };
-    std::vector<Dim> rowExists;
-    for (size_t i = 0; i < rowTap.size(); ++i)
-      llvm::append_range(rowExists, inside(conv.getInputRead(first, first[1], tapAt(0)), 2 + i));
-
-    auto addTap = [&](int64_t pixel, const Dim &column) {
-      Read read = conv.getInputRead(shifted(first, pixel), first[1], tapAt(column));
-      read.conditions.clear();
-      for (const Dim &condition : inside(read, shape.size() - 1))
-        read.require(condition);
-      Value x =
-          b.cached("input" + str(read.index), [&] { return kernel.body.valueOrZero(read, lanes); });
-      Index weightIndex{first[1], 0, 0};
-      llvm::append_range(weightIndex, tapAt(column));
-      Value weight = kernel.body.valueAt(conv.getWeights(), weightIndex, lanes);
-      sums[pixel].set(emitMultiplyAdd(b, x, weight, sums[pixel].get()));
-    };
-    b.when(rowExists, [&] {
-      if (taps.back().constant() > kMaxUnrolledColumns)
-        return b.loop(taps.back(), [&](const Dim &column) {
-          for (int64_t pixel = 0; pixel < pixels; ++pixel)
-            addTap(pixel, column);
-        });
-      // Pixel by pixel, so that few inputs are live at once.
-      for (int64_t pixel = 0; pixel < pixels; ++pixel)
-        for (int64_t column = 0; column < taps.back().constant(); ++column)
-          addTap(pixel, column);
     });
   }
 
   KernelContext &kernel;
   CpuBuilder &b;
-  ConvOp conv;
+  ProductLoops feeding;
+  DepthwiseLoops loops;
   const Shape &shape;
-  ElementType element;
-  std::span<const Dim> taps;
-  int64_t pixels, width;
+  Lines lines;
+  BandSchedule bands;
+  /// The first `lead` turns only fill slots.
+  int64_t lead, ringLines, lineSize, panelWidth;
+  mlir::Value ring;
+
+  // The task.
+  Dim item, panel, firstLine, lineCount;
+  /// The input's first line that the band reads, and the one at the start of the ring. Both may lie
+  /// in the padding.
+  Dim top, origin;
 };
 
 } // namespace
 
 std::string emitDepthwise(KernelContext &kernel) {
   auto feeder = llvm::cast_if_present<ConvOp>(feederOf(kernel.fusion));
-  return feeder ? DepthwiseKernel(kernel).emitFedBy(feeder) : DepthwiseKernel(kernel).emit();
+  return feeder ? FedKernel(kernel, feeder).emit() : emitAlone(kernel);
 }
 
 } // namespace opweave::cpu

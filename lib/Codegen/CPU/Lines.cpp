@@ -43,12 +43,12 @@ Dim Lines::at(const Dim &row, int64_t tapOffset) const {
   return line[0] * outer[1] + min(max(line[1] * stride + tapOffset - before, 0), outer[1] - 1);
 }
 
-int64_t Lines::capacityFor(int64_t rows, bool isAligned) const {
+int64_t Lines::capacityFor(int64_t rows) const {
   if (!hasTaps)
     return rows;
-  int64_t steps = llvm::divideCeilSigned(isAligned ? rows - rowsPerLine : rows - 1, rowsPerLine);
+  int64_t steps = llvm::divideCeilSigned(rows - 1, rowsPerLine);
   int64_t height = outer[1].constant(), needed = steps * stride + span;
-  if (isAligned || outer[0] == 1)
+  if (outer[0] == 1)
     return std::min(needed, height);
   // From one image to the next, it may pass more lines than a stride.
   return needed + llvm::divideCeilSigned(steps, resultLines) *

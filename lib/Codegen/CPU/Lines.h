@@ -15,8 +15,8 @@ public:
   /// Rows count through all batches of a matmul.
   Dim firstFor(const Dim &row) const { return at(row, 0); }
   Dim lastFor(const Dim &row) const { return at(row, span - 1); }
-  /// The most lines that any run of `rows` needs. An aligned run starts where a line does.
-  int64_t capacityFor(int64_t rows, bool isAligned = false) const;
+  /// The most lines that any run of `rows` needs.
+  int64_t capacityFor(int64_t rows) const;
 
   /// The input's index for a line, a position within it and a channel, and back.
   Index indexOf(const Dim &line, const Index &position, const Dim &channel) const;
@@ -27,12 +27,14 @@ public:
   /// The axes that number the lines, and the others but the channels.
   Shape outer, inner;
   int64_t rowsPerLine = 1;
+  /// Along the lines: the window's step, its extent, and the padding before the first.
+  int64_t stride = 1, span = 1, before = 0;
 
 private:
   Dim at(const Dim &row, int64_t tapOffset) const;
 
   bool hasTaps = false;
-  int64_t stride = 1, span = 1, before = 0, resultLines = 1;
+  int64_t resultLines = 1;
 };
 
 } // namespace opweave::cpu

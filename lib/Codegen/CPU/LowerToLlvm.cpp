@@ -59,6 +59,9 @@ codegen::Machine machineFor(const Target &target) {
   std::string features;
   for (const std::string &feature : target.features)
     features += "+" + feature + ",";
+  // Where a CPU of that age lacks this prefetch, it does nothing.
+  if (llvm::is_contained(target.features, "avx2"))
+    features += "+prfchw";
   return {target.triple, llvm::Triple(target.triple).isX86() ? "x86-64" : "generic", features};
 }
 

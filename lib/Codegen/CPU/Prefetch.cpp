@@ -6,8 +6,6 @@ namespace {
 using namespace weave;
 using mlir::Value;
 
-/// A tile's stores drain while the next one computes, if that takes this many steps.
-constexpr int64_t kStepsThatHideStores = 192;
 /// With an open number of rows, a block usually has at least this many tiles.
 constexpr int64_t kFewTiles = 4;
 
@@ -39,13 +37,17 @@ int64_t fewestTiles(const Dim &tiles, int64_t tilesPerBlock) {
 
 // A tile touches a line or two in each of many rows, which hardware prefetchers do not follow.
 void prefetchEpilogue(KernelContext &kernel, const codegen::Product &problem, const Dim &batch,
-                      const Dim &row, const Dim &firstColumn, int64_t width, const Dim &steps) {
+                      const Dim &row, const Dim &firstColumn, int64_t width) {
   CpuBuilder &b = kernel.b;
-  auto prefetch = [&](Value buffer, TensorType type) {
+  auto prefetch = [&](Value buffer, TensorType type, bool isResult) {
     ElementType element = type.getElement();
     for (int64_t i = 0; i < width; i += kCacheLine / element.bytes) {
       Dim offset = type.getOffset(problem.resultIndex(batch, row, firstColumn + i));
-      b.prefetch(b.pointer(buffer, b.getI8Type(), offset * element.bytes), Cache::Level1);
+      Value address = b.pointer(buffer, b.getI8Type(), offset * element.bytes);
+      if (isResult)
+        b.prefetchToWrite(address);
+      else
+        b.prefetch(address, Cache::Level1);
     }
   };
   const Shape &shape = shapeOf(problem.op->getResult(0));
@@ -53,11 +55,12 @@ void prefetchEpilogue(KernelContext &kernel, const codegen::Product &problem, co
     if (shapeOf(input) == shape && llvm::any_of(input.getUsers(), [&](mlir::Operation *user) {
           return llvm::isa<ElementwiseOp>(user) && problem.op->isBeforeInBlock(user);
         }))
-      prefetch(kernel.body.bufferOf(input), typeOf(input));
-  if (estimate(steps) < kStepsThatHideStores)
-    for (mlir::OpResult result : kernel.fusion.getResults())
-      if (shapeOf(result) == shape)
-        prefetch(kernel.body.resultBuffer(result.getResultNumber()), typeOf(result));
+      prefetch(kernel.body.bufferOf(input), typeOf(input), /*isResult=*/false);
+  // Another core may have used that memory last, and stores would wait for it one by one.
+  for (mlir::OpResult result : kernel.fusion.getResults())
+    if (shapeOf(result) == shape)
+      prefetch(kernel.body.resultBuffer(result.getResultNumber()), typeOf(result),
+               /*isResult=*/true);
 }
 
 } // namespace opweave::cpu

@@ -24,9 +24,8 @@ private:
 /// How many tiles can be relied on to share the prefetching of a block of weights.
 int64_t fewestTiles(const Dim &tiles, int64_t tilesPerBlock);
 
-/// Prefetches what the epilogue reads for `width` columns of a row, and what it writes unless the
-/// stores can drain during the `steps` of the next tile.
+/// Prefetches what the epilogue reads and writes for `width` columns of a row.
 void prefetchEpilogue(KernelContext &kernel, const codegen::Product &problem, const Dim &batch,
-                      const Dim &row, const Dim &firstColumn, int64_t width, const Dim &steps);
+                      const Dim &row, const Dim &firstColumn, int64_t width);
 
 } // namespace opweave::cpu

@@ -91,7 +91,7 @@ void ProductLoops::emitTile(const Dim &tile, const Dim &firstRow, int64_t height
     b.when({depthBlock + 1 - depthBlocks}, [&] {
       for (const Row &row : rows)
         prefetchEpilogue(kernel, problem, batch, row.position, panel * schedule.panelWidth(),
-                         schedule.panelWidth(), blockSteps);
+                         schedule.panelWidth());
     });
   accumulate(rows, sums, tile - block.firstTile);
 

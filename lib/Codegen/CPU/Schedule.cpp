@@ -13,10 +13,7 @@ using llvm::divideCeilSigned;
 
 /// Enough for the threads of a large machine to share, and for a late one to be helped out.
 constexpr int64_t kWantedTasks = 16;
-constexpr int64_t kMaxTileVectors = 8;
 constexpr int64_t kMaxTilesPerBlock = 48;
-/// Keeps a kernel's stack small enough for any thread.
-constexpr int64_t kMaxStageBytes = 256 << 10;
 
 /// Cycles for one step of depth of one tile.
 double stepCycles(int64_t rows, int64_t vectors, const Target &target) {
@@ -27,35 +24,6 @@ double stepCycles(int64_t rows, int64_t vectors, const Target &target) {
                 static_cast<double>(target.fmaLatency) * 1.1});
   // Loads are never quite free, and the weights' come from further away than the input's.
   return bound + 0.02 * loads + 0.15 * static_cast<double>(vectors);
-}
-
-/// Gives `schedule` the tallest tile of `vectors`, and returns the cycles for one step of depth.
-double shapeTile(ProductSchedule &schedule, int64_t vectors, const codegen::Product &product,
-                 const Target &target) {
-  int64_t rows = typical(product.rows), columns = typical(product.columns);
-  // Besides the accumulators: the weights and one input, or for one row just that input.
-  // Integers have no fused multiply-add, so they need another for the product.
-  int64_t spare = product.element.isFloat() ? 1 : 2;
-  int64_t height =
-      std::min((target.vectorRegisters - vectors - spare) / vectors, target.rowPointers);
-  height = std::max<int64_t>(height, 1);
-  int64_t tiles = divideCeilSigned(rows, height);
-  if (product.rows.isConstant())
-    height = divideCeilSigned(rows, tiles);
-  int64_t tall = std::max<int64_t>(rows - tiles * (height - 1), 0);
-  schedule.tileRows = height;
-  schedule.tileVectors = vectors;
-  return static_cast<double>(divideCeilSigned(columns, vectors * schedule.lanes)) *
-         (static_cast<double>(tall) * stepCycles(height, vectors, target) +
-          static_cast<double>(tiles - tall) * stepCycles(height - 1, vectors, target));
-}
-
-double chooseTile(ProductSchedule &schedule, const codegen::Product &product,
-                  const Target &target) {
-  auto cyclesOf = [&](int64_t vectors) { return shapeTile(schedule, vectors, product, target); };
-  auto choices = llvm::to_vector(llvm::seq<int64_t>(1, kMaxTileVectors + 1));
-  return cyclesOf(
-      *llvm::min_element(choices, [&](int64_t a, int64_t b) { return cyclesOf(a) < cyclesOf(b); }));
 }
 
 /// The most depth whose weights, over all taps, take `budget` bytes of a panel.
@@ -147,6 +115,34 @@ ProductSchedule scheduleStaged(const codegen::Product &product, const Target &ta
 
 } // namespace
 
+double shapeTile(ProductSchedule &schedule, int64_t vectors, const codegen::Product &product,
+                 const Target &target) {
+  int64_t rows = typical(product.rows), columns = typical(product.columns);
+  // Besides the accumulators: the weights and one input, or for one row just that input.
+  // Integers have no fused multiply-add, so they need another for the product.
+  int64_t spare = product.element.isFloat() ? 1 : 2;
+  int64_t height =
+      std::min((target.vectorRegisters - vectors - spare) / vectors, target.rowPointers);
+  height = std::max<int64_t>(height, 1);
+  int64_t tiles = divideCeilSigned(rows, height);
+  if (product.rows.isConstant())
+    height = divideCeilSigned(rows, tiles);
+  int64_t tall = std::max<int64_t>(rows - tiles * (height - 1), 0);
+  schedule.tileRows = height;
+  schedule.tileVectors = vectors;
+  return static_cast<double>(divideCeilSigned(columns, vectors * schedule.lanes)) *
+         (static_cast<double>(tall) * stepCycles(height, vectors, target) +
+          static_cast<double>(tiles - tall) * stepCycles(height - 1, vectors, target));
+}
+
+double chooseTile(ProductSchedule &schedule, const codegen::Product &product,
+                  const Target &target) {
+  auto cyclesOf = [&](int64_t vectors) { return shapeTile(schedule, vectors, product, target); };
+  auto choices = llvm::to_vector(llvm::seq<int64_t>(1, kMaxTileVectors + 1));
+  return cyclesOf(
+      *llvm::min_element(choices, [&](int64_t a, int64_t b) { return cyclesOf(a) < cyclesOf(b); }));
+}
+
 double imbalance(int64_t tasks) {
   double sum = 0;
   for (auto [threads, weight] : {std::pair(2, 0.75), std::pair(4, 0.2), std::pair(8, 0.05)})
@@ -187,40 +183,6 @@ std::optional<double> stagingRepeats(const codegen::Product &product, const Targ
          static_cast<double>(typical(product.batches * product.rows * tasksPerBlock)) /
          static_cast<double>(rows) /
          static_cast<double>(typical(weave::typeOf(product.op->getOperand(0)).getByteCount()));
-}
-
-std::optional<BandSchedule> scheduleBands(weave::ConvOp feeder, weave::ConvOp depthwise,
-                                          const Target &target) {
-  codegen::Product product(feeder);
-  Lines lines = Lines::of(depthwise).value();
-  const Shape &result = depthwise.getType().getShape();
-  int64_t height = result[2].constant(), lineSize = opweave::product(lines.inner).constant();
-  ProductSchedule schedule{target.lanesOf(product.element), 0, 0, product.depth, 1, 1};
-  auto depth = static_cast<double>(product.depth.constant());
-  double own = 2 * productCycles(codegen::Product(depthwise), target);
-  double apart = chooseTile(schedule, product, target) * depth + own;
-
-  std::optional<BandSchedule> best;
-  for (int64_t vectors = 1; vectors <= kMaxTileVectors; ++vectors) {
-    double once = shapeTile(schedule, vectors, product, target) * depth;
-    int64_t panels = divideCeilSigned(product.columns.constant(), schedule.panelWidth());
-    for (int64_t bands = 1, perBand = height; perBand > 0;
-         --perBand, bands = divideCeilSigned(height, std::max<int64_t>(perBand, 1))) {
-      int64_t capacity = lines.capacityFor(perBand * lines.rowsPerLine, /*isAligned=*/true);
-      if (perBand != divideCeilSigned(height, bands) ||
-          capacity * lineSize * schedule.panelWidth() * product.element.bytes >
-              std::min(kMaxStageBytes, target.level2Bytes / 4))
-        continue;
-      int64_t shared = std::max<int64_t>(capacity - perBand * depthwise.getStrides()[0], 0);
-      double repeats = 1 + static_cast<double>((bands - 1) * shared) /
-                               static_cast<double>(lines.outer[1].constant());
-      double added =
-          (once * repeats + own) * imbalance(typical(result[0]) * bands * panels) - apart;
-      if (!best || added < best->addedCycles)
-        best = BandSchedule{schedule, perBand, added};
-    }
-  }
-  return best;
 }
 
 AttentionSchedule scheduleAttention(const weave::Attention &attention, const Target &target) {

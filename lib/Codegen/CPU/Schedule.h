@@ -9,6 +9,9 @@ namespace opweave::cpu {
 inline constexpr double kLaunchCycles = 3000;
 /// The most elements of static zeros that a padded convolution may need.
 inline constexpr int64_t kMaxZeros = int64_t{1} << 24;
+inline constexpr int64_t kMaxTileVectors = 8;
+/// Keeps a kernel's stack small enough for any thread.
+inline constexpr int64_t kMaxStageBytes = 256 << 10;
 
 /// The value that schedules are fitted to.
 inline int64_t typical(const Dim &dim) { return std::max<int64_t>(estimate(dim), 1); }
@@ -31,6 +34,11 @@ struct ProductSchedule {
   int64_t panelWidth() const { return tileVectors * lanes; }
 };
 
+/// Gives `schedule` the tallest tile of `vectors`, and returns the cycles for one step of depth.
+double shapeTile(ProductSchedule &schedule, int64_t vectors, const codegen::Product &product,
+                 const Target &target);
+/// The same for the best number of vectors.
+double chooseTile(ProductSchedule &schedule, const codegen::Product &product, const Target &target);
 ProductSchedule scheduleProduct(const codegen::Product &product, const Target &target);
 /// The arithmetic alone, at the peak rate.
 double productCycles(const codegen::Product &product, const Target &target);
@@ -40,16 +48,18 @@ double directCycles(const codegen::Product &product, const Target &target);
 /// fits on the stack.
 std::optional<double> stagingRepeats(const codegen::Product &product, const Target &target);
 
-/// How a pointwise convolution feeds a depthwise one. A task is one panel of channels, in a band of
-/// the result's lines.
+/// How a convolution feeds a depthwise one. A task is one panel of channels, in a band of the
+/// result's lines. It goes down the band in steps, with the input's latest lines in a ring.
 struct BandSchedule {
   ProductSchedule feeder;
-  int64_t linesPerBand;
+  int64_t linesPerBand, linesPerStep;
+  /// The ring holds this many steps' new lines. If it is 1, a step is the whole band.
+  int64_t slots, linesPerSlot;
   /// Beyond those of two kernels: for lines that two bands share, and for uneven tasks.
   double addedCycles;
 };
 
-/// Empty if no band fits on the stack.
+/// Empty if no ring fits on the stack.
 std::optional<BandSchedule> scheduleBands(weave::ConvOp feeder, weave::ConvOp depthwise,
                                           const Target &target);
 

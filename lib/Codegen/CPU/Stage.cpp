@@ -11,11 +11,10 @@ Stage::Stage(KernelContext &kernel, mlir::Operation *contraction, int64_t rows, 
     : lines(Lines::of(contraction).value()), kernel(kernel), input(contraction->getOperand(0)),
       channels(channels) {
   ElementType element = typeOf(input).getElement();
-  bool isFed = feederOf(kernel.fusion);
-  memory = kernel.b.stackArray(kernel.b.registerType(element),
-                               lines.capacityFor(rows, /*isAligned=*/isFed) *
-                                   product(lines.inner).constant() * channels);
-  if (isFed || lines.inner.empty())
+  memory =
+      kernel.b.stackArray(kernel.b.registerType(element),
+                          lines.capacityFor(rows) * product(lines.inner).constant() * channels);
+  if (lines.inner.empty())
     return;
   VariableSource probes;
   Index index = probes.next(shapeOf(input));

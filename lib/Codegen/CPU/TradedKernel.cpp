@@ -141,7 +141,7 @@ private:
     };
     b.when({depthBlock + 1 - depthBlocks}, [&] {
       forEachRow([&](const Dim &, const Dim &position) {
-        prefetchEpilogue(kernel, problem, 0, position, panel * width, width, rows.steps);
+        prefetchEpilogue(kernel, problem, 0, position, panel * width, width);
       });
     });
 

@@ -77,6 +77,11 @@ std::vector<Store> storesAt(FusionOp fusion, const Index &index) {
     const Shape &shape = shapeOf(contraction ? contraction->getResult(0) : root);
     std::vector<Store> some = shapeOf(root) == shape ? std::vector<Store>{{0, root, index}}
                                                      : storesOfPieces(root, shape, index);
+    // The sums of a depthwise convolution's lines.
+    if (contraction && root.getDefiningOp<ReduceOp>()) {
+      some = {{0, root, index}};
+      some[0].index.back() = 0;
+    }
     for (Store &store : some)
       stores.push_back({static_cast<unsigned>(result), store.value, std::move(store.index)});
   }
