@@ -4,6 +4,7 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace opweave {
 namespace {
@@ -50,12 +51,16 @@ Interval boundsOfAtom(const Dim::Atom &atom) {
   }
 }
 
+bool isQuotient(const Dim::Term &term) {
+  return term.factors.size() == 1 && term.factors[0]->kind == Dim::Kind::FloorDiv &&
+         term.factors[0]->rhs.isConstant();
+}
+
 /// Finds `x - c * (x / c)` in `dim`: bounding its two terms apart would lose that it is below c.
 std::optional<Interval> boundsWithRemainder(const Dim &dim) {
   for (const Dim::Term &term : dim.terms()) {
     const Dim::Atom &atom = *term.factors[0];
-    if (term.factors.size() != 1 || atom.kind != Dim::Kind::FloorDiv || !atom.rhs.isConstant() ||
-        term.coefficient % atom.rhs.constant() != 0)
+    if (!isQuotient(term) || term.coefficient % atom.rhs.constant() != 0)
       continue;
     int64_t times = -term.coefficient / atom.rhs.constant();
     Dim rest = dim - Dim(term) - atom.lhs * times;
@@ -63,6 +68,62 @@ std::optional<Interval> boundsWithRemainder(const Dim &dim) {
       return boundsOf(rest) + Interval{times, times} * Interval{0, atom.rhs.constant() - 1};
   }
   return std::nullopt;
+}
+
+/// Writes each `x / c` as `(x - r) / c`, so that the symbols cancel in `x / 4 - 7 * (x / 28)`.
+std::optional<Interval> boundsWithoutRounding(const Dim &dim) {
+  // Far below what could overflow.
+  constexpr int64_t kMaxNumber = 1 << 20;
+  auto isSmall = [](const Dim &value) {
+    return std::abs(value.constant()) < kMaxNumber &&
+           std::ranges::all_of(
+               value.terms(),
+               [](const Dim::Term &term) { return std::abs(term.coefficient) < kMaxNumber; });
+  };
+  int64_t scale = 1;
+  for (const Dim::Term &term : dim.terms())
+    if (isQuotient(term)) {
+      const Dim::Atom &atom = *term.factors[0];
+      if (!isSmall(atom.lhs) || std::max(scale, atom.rhs.constant()) >= kMaxNumber)
+        return std::nullopt;
+      scale = std::lcm(scale, atom.rhs.constant());
+    }
+  if (scale == 1 || scale >= kMaxNumber || !isSmall(dim))
+    return std::nullopt;
+  Dim exact = dim.constant() * scale;
+  Interval rounding{0, 0};
+  for (const Dim::Term &term : dim.terms()) {
+    if (!isQuotient(term)) {
+      exact = exact + Dim(term) * scale;
+      continue;
+    }
+    int64_t divisor = term.factors[0]->rhs.constant(), times = term.coefficient * (scale / divisor);
+    exact = exact + term.factors[0]->lhs * times;
+    rounding = rounding + Interval{-times, -times} * Interval{0, divisor - 1};
+  }
+  Interval scaled = boundsOf(exact) + rounding;
+  return Interval{isInfinite(scaled.low) ? scaled.low : llvm::divideCeilSigned(scaled.low, scale),
+                  isInfinite(scaled.high) ? scaled.high
+                                          : llvm::divideFloorSigned(scaled.high, scale)};
+}
+
+/// Tries each argument of a minimum or maximum in its place, for up to `choices` of those.
+bool isNonNegativeByCases(const Dim &dim, int choices) {
+  for (const Dim::Term &term : dim.terms()) {
+    const Dim::Atom &atom = *term.factors[0];
+    if (choices == 0 || term.factors.size() != 1 ||
+        (atom.kind != Dim::Kind::Min && atom.kind != Dim::Kind::Max))
+      continue;
+    auto holdsWith = [&](const Dim &argument) {
+      Dim chosen = dim - Dim(term) + argument * term.coefficient;
+      return boundsOf(chosen).low >= 0 || isNonNegativeByCases(chosen, choices - 1);
+    };
+    // The term is either the larger of its two cases, or the smaller.
+    return (atom.kind == Dim::Kind::Max) == (term.coefficient > 0)
+               ? holdsWith(atom.lhs) || holdsWith(atom.rhs)
+               : holdsWith(atom.lhs) && holdsWith(atom.rhs);
+  }
+  return false;
 }
 
 } // namespace
@@ -76,12 +137,15 @@ Interval boundsOf(const Dim &dim) {
     sum = sum + value;
   }
   Interval tighter = boundsWithRemainder(dim).value_or(sum);
+  if (isInfinite(tighter.low) && isInfinite(tighter.high))
+    tighter = boundsWithoutRounding(dim).value_or(tighter);
   return {std::max(sum.low, tighter.low), std::min(sum.high, tighter.high)};
 }
 
 bool isNonNegative(const Dim &dim) {
-  if (boundsOf(dim).low >= 0)
-    return true;
+  Interval bounds = boundsOf(dim);
+  if (bounds.low >= 0 || bounds.high < 0)
+    return bounds.low >= 0;
   // Intervals forget that a variable is below a symbolic extent, so try it at its worst value.
   for (const Dim::Term &term : dim.terms())
     for (const Dim::AtomRef &atom : term.factors) {
@@ -91,7 +155,7 @@ bool isNonNegative(const Dim &dim) {
       if (stride && boundsOf(*stride).high <= 0)
         return isNonNegative(dim + *stride * (atom->lhs - 1 - Dim(atom)));
     }
-  return false;
+  return isNonNegativeByCases(dim, 2);
 }
 
 } // namespace opweave

@@ -79,6 +79,10 @@ Dim divideRemainder(const Dim &value, int64_t divisor) {
       return floorDiv(split.quotient, divisor / factor);
   }
 
+  // -x / 7 -> -((x + 6) / 7), so that rounding up has one form.
+  if (std::ranges::all_of(value.terms(), [](const Dim::Term &t) { return t.coefficient < 0; }))
+    return floorDiv(divisor - 1 - value, divisor) * -1;
+
   // (x / 2 + c) / 3 -> (x + 2c) / 6
   Dim withoutConstant = value - value.constant();
   const Dim::Atom *inner = withoutConstant.asAtom();

@@ -47,6 +47,19 @@ TEST(Dim, Bounds) {
   EXPECT_FALSE(isNonNegative(n - m));
 }
 
+TEST(Dim, PaddingToAMultipleStaysShort) {
+  Dim size = floorDiv(n, 4), padded = size + mod(7 - mod(size, 7), 7);
+  EXPECT_EQ(boundsOf(mod(size, 7)).low, 0);
+  EXPECT_EQ(boundsOf(mod(size, 7)).high, 6);
+  EXPECT_EQ(padded, ceilDiv(size, 7) * 7);
+  EXPECT_EQ(min(padded, size), size);
+}
+
+TEST(Dim, ThePiecesOfARollAddUp) {
+  for (const Dim &cut : {min(n, 3), max(n - 3, 0)})
+    EXPECT_EQ(max(n - cut, 0) + cut, n);
+}
+
 TEST(Dim, AQuotientIsEstimatedLikeAnyOpenSize) {
   EXPECT_EQ(estimate(floorDiv(n, 320) * m), estimate(n * m));
   EXPECT_GT(estimate(floorDiv(n - 400, 320)), estimate(n) / 2);
