@@ -20,9 +20,13 @@ def MatchesDefinition : NativeOpTrait<"MatchesDefinition"> {
 }
 
 // `opset` is the version of the dialect that the op is written in, if not the default one.
+// `graphs` has a region for each attribute that is a graph, in the order of their names.
 class FrontOp<Dialect dialect, string mnemonic, dag attributes>
     : Op<dialect, mnemonic, [Pure, MatchesDefinition]> {
   let arguments = !con((ins Variadic<AnyType>:$operands, OptionalAttr<I64Attr>:$opset), attributes);
   let results = (outs Variadic<AnyType>:$results);
-  let assemblyFormat = "`(` $operands `)` attr-dict `:` functional-type($operands, $results)";
+  let regions = (region VariadicRegion<SizedRegion<1>>:$graphs);
+  let assemblyFormat = [{
+    `(` $operands `)` attr-dict `:` functional-type($operands, $results) $graphs
+  }];
 }

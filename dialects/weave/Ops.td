@@ -1,6 +1,7 @@
 include "weave/Interfaces.td"
 include "weave/Types.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class Weave_Op<string mnemonic, list<Trait> traits = []> : Op<Weave_Dialect, mnemonic, traits>;
@@ -135,8 +136,9 @@ def Weave_ScanOp : Weave_ElementOp<"scan", [Weave_Sequential]> {
 }
 
 def Weave_SortOp : Weave_ElementOp<"sort", [Weave_Sequential]> {
-  let summary = "The positions of the `count` largest integers, in order; equal ones by position";
-  let arguments = (ins Weave_Tensor:$input, I64Attr:$count);
+  let summary = "The positions of the largest integers, in order; equal ones by position";
+  let arguments = (ins Weave_Tensor:$input);
+  let extraClassDeclaration = "Dim getCount() { return getType().getShape()[1]; }";
 }
 
 // Contractions. With `paired`, each int32 operand element holds two int16s, and a product of
@@ -190,9 +192,9 @@ def Weave_FusionOp : Weave_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> 
   }];
 }
 
-def Weave_YieldOp : Weave_Op<"yield", [Pure, Terminator, HasParent<"FusionOp">]> {
-  let arguments = (ins Variadic<Weave_Tensor>:$values);
-  let assemblyFormat = "$values attr-dict `:` type($values)";
+def Weave_YieldOp : Weave_Op<"yield", [Pure, Terminator]> {
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
 def Weave_RequireOp : Weave_Op<"require"> {
@@ -207,7 +209,62 @@ def Weave_LetOp : Weave_Op<"let"> {
   let assemblyFormat = "$symbol `=` $value attr-dict";
 }
 
+// Control flow. A value that crosses a region's border keeps its bytes. Its sizes may get new
+// symbols there, which a `measure` then defines.
+
+def Weave_MeasureOp : Weave_Op<"measure"> {
+  let summary = "Defines a symbol as an element of an int64 tensor, or as its negation";
+  let description = "`position` is row-major. The value is clamped to [0, 2^40].";
+  let arguments = (ins StrAttr:$symbol, Weave_Tensor:$input, I64Attr:$position, UnitAttr:$negated);
+  let assemblyFormat = [{
+    $symbol `=` $input `[` $position `]` attr-dict `:` qualified(type($input))
+  }];
+  let hasVerifier = 1;
+}
+
+def Weave_IfOp : Weave_Op<"if", [SingleBlock]> {
+  let summary = "Runs one of two regions, whose yields are the results";
+  let arguments = (ins Weave_Tensor:$condition);
+  let results = (outs Variadic<Weave_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$thenRegion, SizedRegion<1>:$elseRegion);
+  let assemblyFormat = [{
+    $condition attr-dict `:` functional-type($condition, results) $thenRegion `else` $elseRegion
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Weave_LoopOp : Weave_Op<"loop", [SingleBlock]> {
+  let summary = "Runs its region for as long as the first state is true";
+  let description = [{
+    The region takes the states, and yields the next ones and then any further values. The results
+    are the last states, and then each further value of all turns, stacked along a new first axis.
+  }];
+  let arguments = (ins Variadic<Weave_Tensor>:$states);
+  let results = (outs Variadic<Weave_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "`(` $states `)` attr-dict `:` functional-type($states, results) $region";
+  let hasRegionVerifier = 1;
+}
+
+def Weave_SegmentOp
+    : Weave_Op<"segment", [IsolatedFromAbove, SingleBlock, NoTerminator, SymbolTable]> {
+  let summary = "Calls the function in its region: a graph with no control flow";
+  let arguments = (ins Variadic<Weave_Tensor>:$inputs);
+  let results = (outs Variadic<Weave_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "`(` $inputs `)` attr-dict `:` functional-type($inputs, results) $region";
+  let hasRegionVerifier = 1;
+}
+
 // Only among front ops
+
+def Weave_SequenceOp : Weave_Op<"sequence", [Pure]> {
+  let summary = "The operands as a sequence or, if `stacked`, the entries of one along axis 0";
+  let description = "An `optional` is a sequence of at most one element.";
+  let arguments = (ins Variadic<AnyType>:$inputs, UnitAttr:$stacked, UnitAttr:$optional);
+  let results = (outs Weave_Sequence:$result);
+  let assemblyFormat = "`(` $inputs `)` attr-dict `:` functional-type(operands, results)";
+}
 
 def Weave_AbsentOp : Weave_Op<"absent", [Pure]> {
   let summary = "An optional operand that is left out";

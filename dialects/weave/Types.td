@@ -50,6 +50,11 @@ def Weave_Untyped : TypeDef<Weave_Dialect, "Untyped"> {
   let summary = "the result of a front op, whose type is known once the op is lowered";
 }
 
+def Weave_Sequence : TypeDef<Weave_Dialect, "Sequence"> {
+  let mnemonic = "sequence";
+  let summary = "a sequence or an optional, which only front ops take";
+}
+
 def Weave_Dims : AttrDef<Weave_Dialect, "Dims"> {
   let mnemonic = "dims";
   let summary = "list of sizes";

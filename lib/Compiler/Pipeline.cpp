@@ -4,6 +4,7 @@
 #include "opweave/Codegen/GPU.h"
 #include "opweave/Dialect/Diagnostics.h"
 #include "opweave/Dialect/Front.h"
+#include "opweave/Dialect/Model.h"
 #include "opweave/Dialect/Ort.h"
 #include "opweave/Support/LayoutTags.h"
 #include "opweave/Transforms/Transforms.h"
@@ -54,6 +55,8 @@ constexpr PassInfo kFixPorts{"fix-ports", "Store inputs and outputs in given for
                                fixPorts(graph, options.layouts);
                              }>,
                              nullptr};
+constexpr PassInfo kSplitSegments{"split-segments", "Cut the graph at its control flow",
+                                  runTransform<splitSegments>, nullptr};
 constexpr PassInfo kSimplify{"simplify", "Apply exact local rewrites", runTransform<simplify>,
                              nullptr};
 constexpr PassInfo kFoldConstants{"fold-constants", "Evaluate what depends on no input",
@@ -99,11 +102,11 @@ constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one
                                }>,
                                kShareBuffers};
 
-constexpr std::array kPasses{&kLowerFront,    &kAddGradients,  &kFixPorts,        &kSimplify,
-                             &kFoldConstants, &kSinkViews,     &kFoldScales,      &kMergeSiblings,
-                             &kPlacePadding,  &kFuseAttention, &kSplitReductions, &kSplitConcats,
-                             &kFuse,          &kFuseOutputs,   &kFuseShuffles,    &kFuseDepthwise,
-                             &kFusePrologues, &kAssignLayouts, &kPlanMemory};
+constexpr std::array kPasses{&kLowerFront,    &kAddGradients,  &kFixPorts,      &kSplitSegments,
+                             &kSimplify,      &kFoldConstants, &kSinkViews,     &kFoldScales,
+                             &kMergeSiblings, &kPlacePadding,  &kFuseAttention, &kSplitReductions,
+                             &kSplitConcats,  &kFuse,          &kFuseOutputs,   &kFuseShuffles,
+                             &kFuseDepthwise, &kFusePrologues, &kAssignLayouts, &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -125,10 +128,11 @@ protected:
   void runOnOperation() override {
     bool succeeded = false;
     std::ignore = diagnose(getOperation().getLoc(), [&] {
-      succeeded = info.run(getOperation(), options ? *options
-                                                   : PipelineOptions{cpu::Target::named(cpu),
-                                                                     *variables, *layouts, forced})
-                      .succeeded();
+      PipelineOptions chosen =
+          options ? *options
+                  : PipelineOptions{cpu::Target::named(cpu), *variables, *layouts, forced};
+      succeeded = llvm::all_of(weave::segmentsOf(getOperation()),
+                               [&](FuncOp graph) { return info.run(graph, chosen).succeeded(); });
     });
     if (!succeeded)
       signalPassFailure();
@@ -180,6 +184,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
   if (stage == Stage::Lowered && !options.layouts.empty())
     add(kFixPorts);
   if (stage == Stage::Weave) {
+    add(kSplitSegments);
     // Broadcasts move outward and twins merge first, so that folding makes no large or double copy.
     add(kSimplify);
     passes.addPass(mlir::createCSEPass());

@@ -4,6 +4,7 @@
 #include "Evaluate.h"
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/Model.h"
+#include "opweave/Runtime/Steps.h"
 #include "opweave/Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -26,12 +27,12 @@ public:
   std::vector<HostTensor> runBlock(mlir::Block &block, Operands arguments) {
     for (auto [argument, tensor] : llvm::zip(block.getArguments(), arguments))
       values[argument] = tensor;
-    runOps(llvm::to_vector(llvm::make_pointer_range(block)));
+    runOps(llvm::to_vector(llvm::make_pointer_range(block)), &block);
     return operandsOf(block.getTerminator());
   }
 
   HostTensor runSlice(llvm::ArrayRef<mlir::Operation *> ops) {
-    runOps(ops);
+    runOps(ops, nullptr);
     return values[ops.back()->getResult(0)];
   }
 
@@ -43,11 +44,16 @@ private:
     return operands;
   }
 
-  void runOps(llvm::ArrayRef<mlir::Operation *> ops) {
-    llvm::DenseMap<mlir::Value, mlir::Operation *> lastUse;
-    for (mlir::Operation *op : ops)
-      for (mlir::Value operand : op->getOperands())
-        lastUse[operand] = op;
+  /// With a `block`, values from outside it are kept.
+  void runOps(llvm::ArrayRef<mlir::Operation *> ops, mlir::Block *block) {
+    llvm::DenseSet<mlir::Value> usedLater;
+    llvm::DenseMap<mlir::Operation *, llvm::SmallVector<mlir::Value, 2>> lastUses;
+    for (mlir::Operation *op : llvm::reverse(ops))
+      op->walk([&](mlir::Operation *user) {
+        for (mlir::Value operand : user->getOperands())
+          if ((!block || operand.getParentBlock() == block) && usedLater.insert(operand).second)
+            lastUses[op].push_back(operand);
+      });
     for (mlir::Operation *op : ops) {
       if (op->hasTrait<mlir::OpTrait::IsTerminator>())
         return;
@@ -56,9 +62,8 @@ private:
       } catch (const Error &error) {
         fail("{}: {}", describeNodes(op->getLoc()), error.what());
       }
-      for (mlir::Value operand : op->getOperands())
-        if (lastUse[operand] == op)
-          values.erase(operand);
+      for (mlir::Value value : lastUses[op])
+        values.erase(value);
     }
   }
 
@@ -68,13 +73,50 @@ private:
         fail("{}; the inputs have {}", require.getMessage().str(),
              llvm::join(llvm::map_range(symbols, describeSymbol), ", "));
     } else if (auto fusion = llvm::dyn_cast<FusionOp>(op)) {
-      for (auto [result, tensor] : llvm::zip(
-               fusion.getResults(), interpretBlock(*fusion.getBody(), operandsOf(op), symbols)))
-        values[result] = tensor;
+      define(op, interpretBlock(*fusion.getBody(), operandsOf(op), symbols));
+    } else if (auto segment = llvm::dyn_cast<SegmentOp>(op)) {
+      define(op, runBlock(segment.getBody()->front().getRegion(0).front(), operandsOf(op)));
+    } else if (auto measure = llvm::dyn_cast<MeasureOp>(op)) {
+      int64_t value = values[measure.getInput()].values<int64_t>()[measure.getPosition()];
+      symbols[measure.getSymbol().str()] = artifact::measured(value, measure.getNegated());
+    } else if (llvm::isa<IfOp>(op)) {
+      define(op, runBlock(op->getRegion(isTrue(operandsOf(op)[0]) ? 0 : 1).front(), {}));
+    } else if (auto loop = llvm::dyn_cast<LoopOp>(op)) {
+      define(op, runLoop(loop));
     } else if (!llvm::isa<LetOp>(op)) {
       HostTensor result = compute(op, operandsOf(op));
       values[op->getResult(0)] = result;
     }
+  }
+
+  void define(mlir::Operation *op, const std::vector<HostTensor> &results) {
+    for (auto [result, tensor] : llvm::zip(op->getResults(), results))
+      values[result] = tensor;
+  }
+
+  static bool isTrue(const HostTensor &condition) { return condition.values<int64_t>()[0] != 0; }
+
+  std::vector<HostTensor> runLoop(LoopOp loop) {
+    std::vector<HostTensor> states = operandsOf(loop);
+    std::vector<std::vector<HostTensor>> stacks(loop.getNumResults() - states.size());
+    while (isTrue(states[0])) {
+      std::vector<HostTensor> yielded = runBlock(*loop.getBody(), states);
+      for (auto [stack, entry] : llvm::zip(stacks, llvm::drop_begin(yielded, states.size()))) {
+        if (!stack.empty() && stack[0].shape() != entry.shape())
+          throw Error(artifact::kUnevenStack);
+        stack.push_back(entry);
+      }
+      states.assign(yielded.begin(), yielded.begin() + std::ssize(states));
+    }
+    for (const std::vector<HostTensor> &stack : stacks) {
+      TensorType type = typeOf(loop.getResult(states.size()));
+      std::vector<int64_t> shape = evaluate(std::span(type.getShape()).subspan(1), symbols);
+      shape.insert(shape.begin(), std::ssize(stack));
+      char *next = states.emplace_back(type.getElement(), shape).data();
+      for (const HostTensor &entry : stack)
+        next = std::copy_n(entry.data(), entry.byteCount(), next);
+    }
+    return states;
   }
 
   HostTensor compute(mlir::Operation *op, Operands operands) {
@@ -119,6 +161,9 @@ std::vector<HostTensor> interpretBlock(mlir::Block &block, std::span<const HostT
 
 std::vector<HostTensor> interpret(mlir::func::FuncOp graph, std::span<const HostTensor> inputs,
                                   SymbolValues symbols) {
+  // A loop with no turns leaves its symbols unmeasured.
+  for (const std::string &symbol : measuredSymbolsOf(graph))
+    symbols[symbol] = 0;
   std::vector<HostTensor> outputs = interpretBlock(graph.front(), inputs, std::move(symbols));
   // An output may view a constant, and must outlive the graph.
   for (HostTensor &output : outputs)
@@ -138,18 +183,21 @@ bool isStatic(mlir::Operation *op) {
 
 std::optional<HostTensor> evaluateConstant(mlir::Value value) {
   std::vector<mlir::Operation *> slice;
-  llvm::DenseSet<mlir::Value> seen{value};
-  for (std::vector<mlir::Value> pending{value}; !pending.empty();) {
-    mlir::Operation *op = pending.back().getDefiningOp();
+  llvm::DenseSet<mlir::Operation *> seen;
+  // Each op comes twice: to visit its operands, and to follow them.
+  for (std::vector pending{std::pair(value.getDefiningOp(), false)}; !pending.empty();) {
+    auto [op, isReady] = pending.back();
     pending.pop_back();
-    if (!op || !isStatic(op))
+    if (isReady) {
+      slice.push_back(op);
+    } else if (!op || !isStatic(op)) {
       return std::nullopt;
-    slice.push_back(op);
-    for (mlir::Value operand : op->getOperands())
-      if (seen.insert(operand).second)
-        pending.push_back(operand);
+    } else if (seen.insert(op).second) {
+      pending.emplace_back(op, true);
+      for (mlir::Value operand : op->getOperands())
+        pending.emplace_back(operand.getDefiningOp(), false);
+    }
   }
-  llvm::sort(slice, [](mlir::Operation *a, mlir::Operation *b) { return a->isBeforeInBlock(b); });
   return Interpreter({}).runSlice(slice);
 }
 

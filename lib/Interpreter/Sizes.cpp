@@ -160,4 +160,8 @@ std::optional<std::vector<Dim>> evaluateSizes(mlir::Value value) {
   return sizes;
 }
 
+std::optional<Dim> evaluateSize(mlir::Value value, const Index &index) {
+  return SizeEvaluator().elementAt(value, index);
+}
+
 } // namespace opweave

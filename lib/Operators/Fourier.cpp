@@ -1,17 +1,18 @@
 // A short transform is a product with a matrix. A longer one splits into two rounds of shorter ones
-// (Cooley and Tukey), or with no small factor becomes a convolution (Bluestein).
+// (Cooley and Tukey), or with no small factor becomes a convolution (Bluestein). So does one
+// of open length, whose convolution is a loop of radix-2 passes (Stockham).
 #include "opweave/Operators/Fourier.h"
 
-#include "opweave/Support/Error.h"
+#include "opweave/Operators/ControlFlow.h"
+#include "opweave/Operators/Measures.h"
 
-#include <bit>
 #include <cmath>
 #include <numbers>
 
 namespace opweave::ops {
 namespace {
 
-constexpr int64_t kMaxDirect = 64, kMaxLength = 1 << 22;
+constexpr int64_t kMaxDirect = 64, kMaxLength = 1 << 22, kMaxPasses = 24;
 
 template <typename Function>
 Complex both(Complex x, const Function &function) {
@@ -22,38 +23,63 @@ Complex operator*(Complex a, Complex b) {
   return {a.real * b.real - a.imaginary * b.imaginary, a.real * b.imaginary + a.imaginary * b.real};
 }
 
-/// The matrix of `exp(-2 pi i steps(row, column) / period)`.
-Complex roots(Tensor like, int64_t rows, int64_t columns, int64_t period,
-              const std::function<int64_t(int64_t, int64_t)> &steps) {
-  std::vector<double> real, imaginary;
-  for (int64_t row = 0; row < rows; ++row)
-    for (int64_t column = 0; column < columns; ++column) {
-      double angle = -2 * std::numbers::pi * static_cast<double>(steps(row, column) % period) /
-                     static_cast<double>(period);
-      real.push_back(std::cos(angle));
-      imaginary.push_back(std::sin(angle));
-    }
-  auto matrix = [&](const std::vector<double> &values) {
-    return like.graph().constant(HostTensor::of(like.element(), {rows, columns}, values));
-  };
-  return {matrix(real), matrix(imaginary)};
+Complex swapped(Complex x) { return {x.imaginary, x.real}; }
+
+/// `exp(-2 pi i steps / period)`, in the type of `like`.
+Complex roots(Tensor like, Tensor steps, const Dim &period) {
+  Tensor whole = steps.likeSize(period);
+  Tensor angle = cast(steps % whole, kFloat64) * (-2 * std::numbers::pi) / cast(whole, kFloat64);
+  return {cast(cos(angle), like.element()), cast(sin(angle), like.element())};
 }
 
-Complex byConvolution(Complex x, int64_t length) {
-  auto padded = static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * length - 1));
-  Complex chirp = roots(x.real, 1, length, 2 * length, [](int64_t, int64_t i) { return i * i; });
-  Complex kernel = roots(x.real, 1, padded, 2 * length, [&](int64_t, int64_t i) {
-    int64_t distance = std::min(i, padded - i);
-    return -distance * distance;
-  });
+/// The matrix of those whose steps are the product of row and column.
+Complex rootMatrix(Tensor like, int64_t rows, int64_t columns, int64_t period) {
+  Graph &graph = like.graph();
+  return roots(like, unsqueeze(graph.iota(rows), {1}) * graph.iota(columns), period);
+}
+
+/// Transforms rows whose length is 2 to the power of `passes`.
+Complex byPasses(Complex x, Tensor passes) {
+  Graph &graph = passes.graph();
+  Tensor position = graph.iota(x.real.size(1)), half = graph.size(x.real.size(1)) >> 1;
+  Complex table = roots(x.real, position, x.real.size(1));
+  Tensors y =
+      loop(graph, passes, {}, {x.real, x.imaginary}, [&](Tensor pass, const Tensors &parts) {
+        auto pick = [](Complex from, Tensor at) {
+          return both(from, [&](Tensor part) { return gatherAt(part, at, -1); });
+        };
+        Tensor done = 1 << pass,
+               source = (position >> (pass + 1) << pass) + (position & (done - 1));
+        Complex even = pick({parts[0], parts[1]}, source);
+        Complex odd = pick({parts[0], parts[1]}, source + half) *
+                      pick(table, (position & (done * 2 - 1)) * (half >> pass));
+        return Turn{{}, {even.real + odd.real, even.imaginary + odd.imaginary}};
+      });
+  return {y[0], y[1]};
+}
+
+Complex byConvolution(Complex x) {
+  Graph &graph = x.real.graph();
+  Dim length = x.real.size(1);
+  Tensor passes = reshape(
+      sum(cast((1 << graph.iota(kMaxPasses)) < graph.size(2 * length - 1), kInt64), {0}), {});
+  Dim padded = measure(1 << passes);
+  auto transform = [&](Complex rows) {
+    return padded.isConstant() ? fourier(rows, false) : byPasses(rows, passes);
+  };
+  Tensor position = graph.iota(length), wide = unsqueeze(graph.iota(padded), {0});
+  Tensor distance = minimum(wide, graph.size(padded) - wide);
+  Complex chirp = roots(x.real, position * position, 2 * length);
+  Complex kernel = roots(x.real, -distance * distance, 2 * length);
   x = both(x * chirp, [&](Tensor part) { return padAxis(part, 1, 0, padded - length); });
-  x = fourier(fourier(x, false) * fourier(kernel, false), true);
-  return both(x, [&](Tensor part) { return take(part, 1, 0, length); }) * chirp;
+  x = swapped(transform(swapped(transform(x) * transform(kernel))));
+  return both(x, [&](Tensor part) { return take(part, 1, 0, length) / part.likeSize(padded); }) *
+         chirp;
 }
 
 Complex transformRows(Complex x, int64_t length) {
   if (length <= kMaxDirect) {
-    Complex w = roots(x.real, length, length, length, std::multiplies<>());
+    Complex w = rootMatrix(x.real, length, length, length);
     return {matmul(x.real, w.real) - matmul(x.imaginary, w.imaginary),
             matmul(x.real, w.imaginary) + matmul(x.imaginary, w.real)};
   }
@@ -61,10 +87,10 @@ Complex transformRows(Complex x, int64_t length) {
   while (length % factor != 0)
     --factor;
   if (factor == 1)
-    return byConvolution(x, length);
+    return byConvolution(x);
   Shape split{x.real.size(0), factor, length / factor};
   x = both(x, [&](Tensor part) { return transposeMatrices(reshape(part, split)); });
-  x = fourier(x, false) * roots(x.real, length / factor, factor, length, std::multiplies<>());
+  x = fourier(x, false) * rootMatrix(x.real, length / factor, factor, length);
   return both(fourier(both(x, transposeMatrices), false), transposeMatrices);
 }
 
@@ -73,14 +99,17 @@ Complex transformRows(Complex x, int64_t length) {
 Complex fourier(Complex x, bool isInverse) {
   Shape shape = x.real.shape();
   Dim length = x.real.size(-1);
-  if (!length.isConstant() || length == 0 || length.constant() > kMaxLength)
-    fail("the transform's length is {}, and must be fixed, from 1 to {}", length.str(), kMaxLength);
+  for (const Dim &margin : {length - 1, kMaxLength - length})
+    x.real.graph().require(margin,
+                           fmt::format("the transform's length is {}, and must be from 1 to {}",
+                                       length.str(), kMaxLength));
   if (isInverse) {
     // Swapping the parts before and after turns the transform around.
-    Complex y = fourier({x.imaginary, x.real}, false);
+    Complex y = fourier(swapped(x), false);
     return {y.imaginary / y.real.likeSize(length), y.real / y.real.likeSize(length)};
   }
-  x = transformRows(both(x, [](Tensor part) { return flatten(part, -1); }), length.constant());
+  x = both(x, [](Tensor part) { return flatten(part, -1); });
+  x = length.isConstant() ? transformRows(x, length.constant()) : byConvolution(x);
   return both(x, [&](Tensor part) { return reshape(part, shape); });
 }
 

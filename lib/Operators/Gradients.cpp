@@ -1,5 +1,6 @@
 // Reverse-mode differentiation, with one rule for each op of `weave`. Every operator that is built
 // from those has its gradient through them.
+#include "opweave/Dialect/Model.h"
 #include "opweave/Operators/Library.h"
 #include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
@@ -248,6 +249,17 @@ Optional backward(mlir::Operation *op, const Step &step) {
       });
 }
 
+/// Its operands, and what its regions read from its own block.
+llvm::SetVector<mlir::Value> valuesReadBy(mlir::Operation *op) {
+  llvm::SetVector<mlir::Value> values;
+  op->walk([&](mlir::Operation *user) {
+    for (mlir::Value operand : user->getOperands())
+      if (operand.getParentBlock() == op->getBlock())
+        values.insert(operand);
+  });
+  return values;
+}
+
 /// The ops between `variables` and `outputs` that give floats, in order. Integers count only if
 /// the outputs are integers too, as when a slice is run backward.
 std::vector<mlir::Operation *> opsBetween(std::span<const Tensor> outputs,
@@ -262,12 +274,15 @@ std::vector<mlir::Operation *> opsBetween(std::span<const Tensor> outputs,
   for (Tensor output : outputs)
     reach(output.value());
   for (size_t next = 0; next < reached.size(); ++next)
-    if (llvm::isa<TensorOp>(reached[next]))
-      llvm::for_each(reached[next]->getOperands(), reach);
+    llvm::for_each(valuesReadBy(reached[next]), reach);
   std::vector<mlir::Operation *> ops(reached.begin(), reached.end()), between;
   llvm::sort(ops, [](mlir::Operation *a, mlir::Operation *b) { return a->isBeforeInBlock(b); });
   for (mlir::Operation *op : ops)
-    if (llvm::any_of(op->getOperands(), [&](mlir::Value v) { return active.contains(v); })) {
+    if (llvm::any_of(valuesReadBy(op), [&](mlir::Value v) { return active.contains(v); })) {
+      if (op->getNumRegions() > 0)
+        fail("{}: a branch or a loop that is decided at run time has no gradient; fix the model's "
+             "sizes with --shape",
+             describeNodes(op->getLoc()));
       active.insert(op->getResult(0));
       between.push_back(op);
     }

@@ -105,6 +105,12 @@ Tensor concat(std::span<const Tensor> parts, int64_t axis) {
   return first.graph().create<weave::ConcatOp>(first.type(), values, axis);
 }
 
+Tensor stack(std::vector<Tensor> parts, int64_t axis) {
+  for (Tensor &part : parts)
+    part = unsqueeze(part, {axis});
+  return concat(parts, axis);
+}
+
 Tensor pad(Tensor x, const Shape &before, const Shape &after, Tensor fill) {
   return x.graph().create<weave::PadOp>(x.type(), x.value(), reshape(fill, {}).value(), before,
                                         after);

@@ -1,6 +1,7 @@
 // Finds what lowers a node: its definition's meaning, or else an adapter.
 #include "DirectML/Tables.h"
 #include "Meanings.h"
+#include "ONNX/Structure.h"
 #include "ONNX/Tables.h"
 #include "opweave/Dialect/JsonNodes.h"
 
@@ -18,10 +19,10 @@ AdapterTable merged(std::initializer_list<AdapterTable (*)()> tables) {
 
 const Adapter *findAdapter(const front::Operator &op) {
   static const std::map<std::string, AdapterTable> kByConventions{
-      {"onnx", merged({onnxPointwise, onnxNetwork, onnxReductions, onnxShapes, onnxIndexing,
-                       onnxActivations, onnxResize, onnxSampling, onnxRecurrent, onnxQuantized,
-                       onnxTransformer, onnxSignal, onnxContrib, onnxRandom, onnxText,
-                       onnxContribAttention})},
+      {"onnx", merged({onnxControlFlow, onnxSequences, onnxSelections, onnxPointwise, onnxNetwork,
+                       onnxReductions, onnxShapes, onnxIndexing, onnxActivations, onnxResize,
+                       onnxSampling, onnxRecurrent, onnxQuantized, onnxTransformer, onnxSignal,
+                       onnxContrib, onnxRandom, onnxText, onnxContribAttention})},
       {"directml", merged({dmlElements, dmlNetwork, dmlIndexing, dmlSampling, dmlQuantized})}};
   auto table = kByConventions.find(op.dialect->conventions);
   if (table == kByConventions.end())

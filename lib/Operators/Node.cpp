@@ -1,6 +1,7 @@
 #include "opweave/Dialect/JsonNodes.h"
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Operators/Adapters.h"
+#include "opweave/Operators/Measures.h"
 
 namespace opweave::ops {
 namespace {
@@ -33,7 +34,9 @@ Node::Node(Graph &graph, front::Operator op, std::vector<mlir::Value> operands,
 
 Node::Node(Graph &graph, mlir::Operation *op)
     : Node(graph, front::Operator(op), presentOperands(op), declaredResults(op),
-           front::attributesOf(op)) {}
+           front::attributesOf(op)) {
+  source = op;
+}
 
 Node Node::nest(mlir::Attribute nested, Tensor x) const {
   auto fields = llvm::cast<mlir::DictionaryAttr>(nested);
@@ -71,17 +74,21 @@ void Node::failOnRunTimeInput(size_t position) const {
        op.definition->operands[position].name);
 }
 
-Shape Node::sizes(size_t position) const {
-  if (std::optional<Shape> sizes = evaluateSizes((*this)[position].value()))
-    return *sizes;
-  failOnRunTimeInput(position);
+Shape Node::sizes(size_t position) const { return measureSigned((*this)[position]); }
+
+Shape Node::counts(size_t position) const { return measureCounts((*this)[position]); }
+
+bool Node::isConstant(size_t position) const {
+  mlir::Value value = (*this)[position].value();
+  std::optional<Shape> sizes = evaluateSizes(value);
+  return sizes ? opweave::isConstant(*sizes) : evaluateConstant(value).has_value();
 }
 
 std::vector<int64_t> Node::integers(size_t position) const {
-  Shape values = sizes(position);
-  if (!isConstant(values))
+  std::optional<Shape> values = evaluateSizes((*this)[position].value());
+  if (!values || !opweave::isConstant(*values))
     failOnRunTimeInput(position);
-  return evaluate(values, {});
+  return evaluate(*values, {});
 }
 
 HostTensor Node::constant(size_t position) const {

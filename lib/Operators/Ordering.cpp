@@ -1,5 +1,5 @@
 // Operators that depend on the order of elements.
-#include "opweave/Operators/Library.h"
+#include "opweave/Operators/Selections.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
@@ -22,13 +22,14 @@ Tensor cumulative(weave::Function function, Tensor x, int64_t axis, bool reverse
                  x.shape());
 }
 
-std::pair<Tensor, Tensor> topK(Tensor x, int64_t axis, int64_t count, bool largest) {
+std::pair<Tensor, Tensor> topK(Tensor x, int64_t axis, const Dim &count, bool largest) {
   x.graph().require(x.size(axis) - count,
-                    fmt::format("cannot take {} of {} elements", count, x.size(axis).str()));
+                    fmt::format("cannot take {} of {} elements", count.str(), x.size(axis).str()));
   Tensor keys = aroundAxis(largest ? sortKeys(x) : ~sortKeys(x), axis);
   Shape shape = x.shape();
   shape[x.axis(axis)] = count;
-  Tensor positions = reshape(x.graph().create<weave::SortOp>(x.type(), keys.value(), count), shape);
+  weave::TensorType sorted = keys.type().withShape({keys.size(0), count, keys.size(2)});
+  Tensor positions = reshape(x.graph().create<weave::SortOp>(sorted, keys.value()), shape);
   return {gatherElements(x, positions, axis), positions};
 }
 
@@ -38,11 +39,7 @@ std::pair<Tensor, Tensor> nonZeroCoordinates(Tensor x) {
   Tensor ranks = cumulative(weave::Function::Add, hits, 0, false, false);
   Tensor found = scatterAt(broadcastTo(hits.like(0), {count}),
                            where(isHit, ranks - 1, hits.like(-1)), x.graph().iota(count), 0);
-  Shape strides;
-  for (int64_t axis = 0; axis < x.rank(); ++axis)
-    strides.push_back(product(std::span(x.shape()).subspan(axis + 1)));
-  return {take(ranks, 0, count - 1, 1),
-          unsqueeze(found, {1}) / x.graph().sizes(strides) % x.graph().sizes(x.shape())};
+  return {take(ranks, 0, count - 1, 1), coordinatesOf(found, x.shape())};
 }
 
 } // namespace opweave::ops

@@ -1,10 +1,10 @@
-#include "opweave/Operators/Library.h"
-#include "opweave/Support/Error.h"
+#include "opweave/Operators/ControlFlow.h"
 
 namespace opweave::ops {
 namespace {
 
-constexpr int64_t kMaxSteps = 4096;
+/// Unrolled steps can be differentiated, and a GPU runs them with no wait for the host.
+constexpr int64_t kMaxUnrolled = 4096;
 
 using States = std::vector<Tensor>;
 
@@ -26,27 +26,39 @@ using Cell = std::function<States(Tensor, const States &)>;
 
 Tensor entry(Tensor x, int64_t position) { return squeeze(take(x, 0, position, 1), {0}); }
 
-/// A lookup rather than a slice, so that all steps run the same kernels.
-Tensor atStep(Tensor x, int64_t step) { return gatherAt(x, x.graph().size(step), 0); }
-
-Tensor stack(std::vector<Tensor> parts, int64_t axis) {
-  for (Tensor &part : parts)
-    part = unsqueeze(part, {axis});
-  return concat(parts, axis);
+/// Runs `advance` for each step. Returns the last states, and then the first state of all steps.
+States runSteps(const Dim &steps, bool isBackward, States states,
+                const std::function<States(Tensor, const States &)> &advance) {
+  Graph &graph = states[0].graph();
+  if (steps.isConstant() && steps != 0 && steps.constant() <= kMaxUnrolled) {
+    States hidden(steps.constant(), states[0]);
+    for (int64_t i = 0; i < steps.constant(); ++i) {
+      int64_t step = isBackward ? steps.constant() - 1 - i : i;
+      states = advance(graph.size(step), states);
+      hidden[step] = states[0];
+    }
+    states.push_back(stack(hidden, 0));
+    return states;
+  }
+  states = loop(graph, graph.size(steps), {}, states, [&](Tensor number, const States &current) {
+    States next = advance(isBackward ? graph.size(steps - 1) - number : number, current);
+    return Turn{{}, next, {next[0]}};
+  });
+  if (isBackward)
+    states.back() = flip(states.back(), 0);
+  return states;
 }
 
-std::vector<Tensor> unroll(const Recurrence &layer, int64_t gates, int64_t activations,
-                           std::vector<Optional> initial,
-                           const std::function<Cell(const Pass &)> &makeCell) {
+std::vector<Tensor> recur(const Recurrence &layer, int64_t gates, int64_t activations,
+                          std::vector<Optional> initial,
+                          const std::function<Cell(const Pass &)> &makeCell) {
   Tensor x = layer.input;
   int64_t directions = layer.direction == Recurrence::Direction::Both ? 2 : 1;
-  if (x.rank() != 3 || !x.size(0).isConstant() || x.size(0) == 0 ||
-      x.size(0).constant() > kMaxSteps)
-    fail("it needs a fixed number of steps, from 1 to {}", kMaxSteps);
+  if (x.rank() != 3)
+    fail("its input must have rank 3");
   if (std::ssize(layer.activations) != directions * activations)
     fail("it needs {} activations", directions * activations);
-  int64_t steps = x.size(0).constant();
-  Dim batch = x.size(1), size = layer.recurrence.size(-1), width = size * gates;
+  Dim steps = x.size(0), batch = x.size(1), size = layer.recurrence.size(-1), width = size * gates;
   auto orZeros = [&](Optional given, const Shape &shape) {
     return given ? conform(*given, shape) : broadcastTo(x.like(0), shape);
   };
@@ -69,16 +81,17 @@ std::vector<Tensor> unroll(const Recurrence &layer, int64_t gates, int64_t activ
     for (Optional given : initial)
       states.push_back(entry(orZeros(given, {directions, batch, size}), d));
     bool isBackward = d == 1 || layer.direction == Recurrence::Direction::Backward;
-    std::vector<Tensor> hidden(steps, x);
-    for (int64_t i = 0; i < steps; ++i) {
-      int64_t step = isBackward ? steps - 1 - i : i;
-      for (auto [state, next] : llvm::zip(states, cell(atStep(projected, step), states)))
-        state = isLive ? where(atStep(*isLive, step), next, state) : next;
-      hidden[step] = states[0];
-    }
-    results[0].push_back(isLive ? where(*isLive, stack(hidden, 0), x.like(0)) : stack(hidden, 0));
+    // Lookups rather than slices, so that all steps run the same kernels.
+    states = runSteps(steps, isBackward, states, [&](Tensor step, States current) {
+      for (auto [state, next] : llvm::zip(current, cell(gatherAt(projected, step, 0), current)))
+        state = isLive ? where(gatherAt(*isLive, step, 0), next, state) : next;
+      return current;
+    });
+    results[0].push_back(isLive ? where(*isLive, states.back(), x.like(0)) : states.back());
+    states.pop_back();
     for (auto [i, state] : llvm::enumerate(states))
-      results[1 + i].push_back(isLive ? where(entry(*isLive, 0), state, x.like(0)) : state);
+      results[1 + i].push_back(
+          isLive ? where(0 < reshape(*layer.lengths, {batch, 1}), state, x.like(0)) : state);
   }
   std::vector<Tensor> stacked;
   for (const std::vector<Tensor> &parts : results)
@@ -89,7 +102,7 @@ std::vector<Tensor> unroll(const Recurrence &layer, int64_t gates, int64_t activ
 } // namespace
 
 std::vector<Tensor> rnn(const Recurrence &layer) {
-  return unroll(layer, 1, 1, {layer.hidden}, [](const Pass &pass) -> Cell {
+  return recur(layer, 1, 1, {layer.hidden}, [](const Pass &pass) -> Cell {
     return [=](Tensor x, const States &states) -> States {
       return {pass.activations[0](matmul(states[0], pass.recurrence) + pass.recurrenceBias + x)};
     };
@@ -97,7 +110,7 @@ std::vector<Tensor> rnn(const Recurrence &layer) {
 }
 
 std::vector<Tensor> gru(const Recurrence &layer, bool linearBeforeReset) {
-  return unroll(layer, 3, 2, {layer.hidden}, [=](const Pass &pass) -> Cell {
+  return recur(layer, 3, 2, {layer.hidden}, [=](const Pass &pass) -> Cell {
     int64_t early = linearBeforeReset ? 3 : 2;
     Tensor earlyWeights = pass.gate(pass.recurrence, 0, early),
            lateWeights = pass.gate(pass.recurrence, 2);
@@ -118,7 +131,7 @@ std::vector<Tensor> gru(const Recurrence &layer, bool linearBeforeReset) {
 
 std::vector<Tensor> lstm(const Recurrence &layer, Optional cell, Optional peepholes,
                          bool couplesInputAndForget) {
-  return unroll(layer, 4, 3, {layer.hidden, cell}, [=](const Pass &pass) -> Cell {
+  return recur(layer, 4, 3, {layer.hidden, cell}, [=](const Pass &pass) -> Cell {
     enum Gate : uint8_t { Input, Output, Forget, Candidate };
     return [=](Tensor x, const States &states) -> States {
       Tensor sums = matmul(states[0], pass.recurrence) + pass.recurrenceBias + x;

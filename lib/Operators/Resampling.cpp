@@ -1,6 +1,7 @@
 #include "opweave/Operators/Resampling.h"
 
 #include "opweave/Interpreter/Interpreter.h"
+#include "opweave/Operators/Measures.h"
 #include "opweave/Support/Error.h"
 
 #include <cmath>
@@ -60,12 +61,12 @@ Tensor interpolate(Tensor x, int64_t axis, Tensor positions, bool areWhole) {
 
 Tensor filterAxis(Tensor x, const AxisPositions &along, const Filter &filter, bool dropsOutside) {
   int64_t axis = x.axis(along.axis);
-  auto reach =
-      static_cast<int64_t>(std::ceil(static_cast<double>(radiusOf(filter)) * along.stretch));
+  Tensor stretch = along.stretch.value_or(along.positions.like(1));
+  Dim reach = measure(ceil(stretch * static_cast<double>(radiusOf(filter))));
   Tensor centers = unsqueeze(along.positions, {0});
   Tensor taps = floor(centers) + cast(unsqueeze(x.graph().iota(2 * reach), {1}), kFloat64) +
-                static_cast<double>(1 - reach);
-  Tensor weights = weightAt((taps - centers) / along.stretch, filter);
+                centers.likeSize(1 - reach);
+  Tensor weights = weightAt((taps - centers) / stretch, filter);
   if (dropsOutside)
     weights = where(isWithin(taps, x.size(axis)), weights, weights.like(0));
   Shape shape = weights.shape();
@@ -118,7 +119,7 @@ Tensor resampleAt(Tensor x, std::vector<AxisPositions> axes, const Filter &filte
     return std::pair(grows, x.axis(along.axis) * (grows ? -1 : 1));
   });
   for (const AxisPositions &along : axes)
-    x = isNearest || (filter.kind == Filter::Kind::Linear && along.stretch == 1)
+    x = isNearest || (filter.kind == Filter::Kind::Linear && !along.stretch)
             ? interpolate(x, along.axis, along.positions, isNearest)
             : filterAxis(x, along, filter, dropsOutside);
   return x;

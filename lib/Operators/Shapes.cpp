@@ -129,6 +129,13 @@ Tensor transposeMatrices(Tensor x) {
   return transpose(x, order);
 }
 
+Tensor moveAxis(Tensor x, int64_t from, int64_t to) {
+  Axes order = identityOrder(x.rank());
+  order.erase(order.begin() + x.axis(from));
+  order.insert(order.begin() + x.axis(to), x.axis(from));
+  return transpose(x, order);
+}
+
 Tensor aroundAxis(Tensor x, int64_t axis) {
   std::span<const Dim> shape = x.shape();
   axis = x.axis(axis);

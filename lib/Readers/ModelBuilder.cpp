@@ -2,6 +2,8 @@
 
 #include "opweave/Dialect/Constants.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 #include <filesystem>
 
 namespace opweave {
@@ -54,12 +56,27 @@ mlir::Operation *ModelBuilder::addUnsupported(mlir::Location location, mlir::Val
 }
 
 void ModelBuilder::define(const std::string &name, mlir::Value value) {
-  if (!name.empty() && !values.try_emplace(name, value).second)
+  if (!name.empty() && !scopes.back().try_emplace(name, value).second)
     fail("the value '{}' is defined twice", name);
 }
 
+void ModelBuilder::inScope(llvm::function_ref<void()> readGraph) {
+  scopes.emplace_back();
+  llvm::scope_exit leave([&] { scopes.pop_back(); });
+  readGraph();
+}
+
+mlir::Value ModelBuilder::find(const std::string &name) const {
+  for (const llvm::StringMap<mlir::Value> &scope : llvm::reverse(scopes))
+    if (mlir::Value value = scope.lookup(name))
+      return value;
+  return nullptr;
+}
+
 std::string ModelBuilder::suggest(const std::string &name) const {
-  std::vector<std::string> names(values.keys().begin(), values.keys().end());
+  std::vector<std::string> names;
+  for (const llvm::StringMap<mlir::Value> &scope : scopes)
+    names.insert(names.end(), scope.keys().begin(), scope.keys().end());
   std::ranges::sort(names);
   return didYouMean(name, names);
 }
@@ -72,7 +89,7 @@ std::vector<mlir::Value> ModelBuilder::read(const std::vector<std::string> &name
       fail("{} reads '{}', which nothing defines{}", weave::describeNodes(node), name,
            suggest(name));
     operands.push_back(name.empty() ? weave::AbsentOp::create(builder, node, builder.getNoneType())
-                                    : values[name]);
+                                    : find(name));
   }
   return operands;
 }
@@ -85,7 +102,7 @@ void ModelBuilder::addOutput(const std::string &name, mlir::Value value) {
 void ModelBuilder::addOutput(const std::string &name) {
   if (!defines(name))
     fail("no node produces the output '{}'{}", name, suggest(name));
-  addOutput(name, values[name]);
+  addOutput(name, find(name));
 }
 
 void ModelBuilder::pruneUnused() {

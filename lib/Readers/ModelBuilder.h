@@ -21,7 +21,9 @@ public:
   mlir::Operation *addUnsupported(mlir::Location location, mlir::ValueRange operands,
                                   size_t results, const Error &why);
 
-  bool defines(const std::string &name) const { return values.contains(name); }
+  /// Runs `readGraph`, whose names may hide earlier ones and then end.
+  void inScope(llvm::function_ref<void()> readGraph);
+  bool defines(const std::string &name) const { return !!find(name); }
   /// An empty name defines nothing.
   void define(const std::string &name, mlir::Value value);
   /// The operands of a node. An empty name gives an absent one.
@@ -39,13 +41,15 @@ public:
   const ReadOptions &options;
 
 private:
+  mlir::Value find(const std::string &name) const;
   std::string suggest(const std::string &name) const;
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   mlir::func::ReturnOp terminator;
   std::vector<mlir::DictionaryAttr> outputNames;
-  llvm::StringMap<mlir::Value> values;
+  /// The outermost first.
+  std::vector<llvm::StringMap<mlir::Value>> scopes{1};
 };
 
 } // namespace opweave

@@ -4,6 +4,7 @@
 #include "opweave/Dialect/Constants.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace opweave {
 namespace {
@@ -27,6 +28,30 @@ DeclaredInput declare(const proto::ValueInfoProto &input) {
   return {input.name(), sizes};
 }
 
+/// The names that the graphs in `node` read from outside.
+std::vector<std::string> capturesOf(const proto::NodeProto &node) {
+  std::vector<std::string> captures;
+  for (const proto::AttributeProto &attribute : node.attribute()) {
+    const proto::GraphProto &graph = attribute.g();
+    llvm::StringSet<> own;
+    std::vector<std::string> read;
+    for (const proto::ValueInfoProto &input : graph.input())
+      own.insert(input.name());
+    for (const proto::TensorProto &initializer : graph.initializer())
+      own.insert(initializer.name());
+    for (const proto::NodeProto &inner : graph.node()) {
+      own.insert_range(inner.output());
+      llvm::append_range(read, inner.input());
+      llvm::append_range(read, capturesOf(inner));
+    }
+    for (const proto::ValueInfoProto &output : graph.output())
+      read.push_back(output.name());
+    llvm::copy_if(read, std::back_inserter(captures),
+                  [&](const std::string &name) { return !own.contains(name); });
+  }
+  return captures;
+}
+
 class OnnxReader {
 public:
   OnnxReader(ModelBuilder &model, llvm::StringRef bytes)
@@ -39,18 +64,47 @@ public:
     for (proto::TensorProto &initializer : *graph.mutable_initializer())
       readInitializer(initializer);
     readInputs();
-    std::vector<front::Edges> edges;
-    for (const proto::NodeProto &node : graph.node())
-      edges.push_back({node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
-                       {node.input().begin(), node.input().end()},
-                       {node.output().begin(), node.output().end()}});
-    for (size_t position : front::sortNodes(edges))
-      readNode(*graph.mutable_node(static_cast<int>(position)), edges[position]);
+    readNodes(graph);
     for (const proto::ValueInfoProto &output : graph.output())
       model.addOutput(output.name());
   }
 
 private:
+  void readNodes(proto::GraphProto &from) {
+    std::vector<front::Edges> edges, withCaptures;
+    for (const proto::NodeProto &node : from.node()) {
+      edges.push_back({node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
+                       {node.input().begin(), node.input().end()},
+                       {node.output().begin(), node.output().end()}});
+      llvm::append_range(withCaptures.emplace_back(edges.back()).inputs, capturesOf(node));
+    }
+    for (size_t position : front::sortNodes(withCaptures))
+      readNode(*from.mutable_node(static_cast<int>(position)), edges[position]);
+  }
+
+  std::unique_ptr<mlir::Region> readSubgraph(proto::GraphProto &from, mlir::Location node) {
+    auto region = std::make_unique<mlir::Region>();
+    mlir::OpBuilder::InsertionGuard guard(builder);
+    mlir::Block *block = builder.createBlock(region.get());
+    model.inScope([&] {
+      for (proto::TensorProto &initializer : *from.mutable_initializer())
+        readInitializer(initializer);
+      for (const proto::ValueInfoProto &input : from.input())
+        if (llvm::none_of(from.initializer(),
+                          [&](auto &each) { return each.name() == input.name(); }))
+          model.define(input.name(),
+                       block->addArgument(builder.getType<weave::UntypedType>(), node));
+      readNodes(from);
+      std::vector<std::string> outputs;
+      for (const proto::ValueInfoProto &output : from.output())
+        outputs.push_back(output.name());
+      if (llvm::is_contained(outputs, ""))
+        fail("an output of its graph has no name");
+      weave::YieldOp::create(builder, node, model.read(outputs, node));
+    });
+    return region;
+  }
+
   void readOpsets() {
     for (const proto::OperatorSetIdProto &import : file.opset_import())
       opsets[domainOf(import.domain())] = import.version();
@@ -73,9 +127,12 @@ private:
   void readInputs() {
     std::vector<DeclaredInput> inputs;
     std::vector<ElementType> types;
-    for (const proto::ValueInfoProto &input : graph.input()) {
+    for (proto::ValueInfoProto input : graph.input()) {
       if (model.defines(input.name()))
         continue;
+      // An optional input must be given.
+      if (input.type().has_optional_type())
+        *input.mutable_type() = proto::TypeProto(input.type().optional_type().elem_type());
       inputs.push_back(declare(input));
       try {
         types.push_back(onnxElementType(input.type().tensor_type().elem_type()));
@@ -141,15 +198,21 @@ private:
     try {
       front::Operator op = findOperator(node);
       mlir::NamedAttrList attributes;
+      std::map<std::string, std::unique_ptr<mlir::Region>> graphs;
       for (proto::AttributeProto &attribute : *node.mutable_attribute()) {
+        if (attribute.has_g() && op.dialect == &standard)
+          graphs[attribute.name()] = readSubgraph(*attribute.mutable_g(), location);
         if (attribute.name().empty())
           fail("an attribute has no name");
         attributes.set(attribute.name(), readAttribute(attribute, op));
       }
       llvm::SmallVector<mlir::Type> results(edges.outputs.size(),
                                             builder.getType<weave::UntypedType>());
-      created =
-          op.create(builder, location, operands, results, builder.getDictionaryAttr(attributes));
+      std::vector<std::unique_ptr<mlir::Region>> regions;
+      for (auto &[name, region] : graphs)
+        regions.push_back(std::move(region));
+      created = op.create(builder, location, operands, results,
+                          builder.getDictionaryAttr(attributes), regions);
     } catch (const Error &error) {
       created = model.addUnsupported(location, operands, edges.outputs.size(), error);
     }

@@ -44,7 +44,8 @@ Identity identify(const std::string &domain, const std::string &name,
 
 class Inliner {
 public:
-  explicit Inliner(proto::ModelProto &model) : model(model), graph(*model.mutable_graph()) {
+  explicit Inliner(proto::ModelProto &model) : model(model) {
+    const proto::GraphProto &graph = model.graph();
     for (const proto::FunctionProto &function : model.functions())
       functions[identify(function.domain(), function.name(),
                          fieldOf(function, kOverloadOfFunction))] = &function;
@@ -56,26 +57,31 @@ public:
       names.insert_range(node.output());
   }
 
-  void run() {
+  void inlineCalls(proto::GraphProto &graph, int depth) {
     google::protobuf::RepeatedPtrField<proto::NodeProto> nodes;
     nodes.Swap(graph.mutable_node());
     for (proto::NodeProto &node : nodes)
-      add(std::move(node), 0);
+      add(graph, std::move(node), depth);
   }
 
 private:
-  void add(proto::NodeProto node, int depth) {
+  using Arguments = std::map<std::string, proto::AttributeProto>;
+  using Rename = llvm::function_ref<void(std::string &)>;
+
+  void add(proto::GraphProto &graph, proto::NodeProto node, int depth) {
     auto found =
         functions.find(identify(node.domain(), node.op_type(), fieldOf(node, kOverloadOfNode)));
     if (++visited > kMaxNodes)
       fail("its functions expand to more than {} nodes", kMaxNodes);
-    if (found == functions.end())
-      *graph.add_node() = std::move(node);
-    else if (depth == kMaxDepth)
+    if (depth >= kMaxDepth)
       fail("functions are nested more than {} deep; does '{}' call itself?", kMaxDepth,
            node.op_type());
-    else
-      expand(node, *found->second, depth);
+    if (found != functions.end())
+      return expand(graph, node, *found->second, depth);
+    for (proto::AttributeProto &attribute : *node.mutable_attribute())
+      if (attribute.has_g())
+        inlineCalls(*attribute.mutable_g(), depth + 1);
+    *graph.add_node() = std::move(node);
   }
 
   /// ONNX demands that an operator means the same in the model's opset as in a function's.
@@ -93,9 +99,8 @@ private:
     return name;
   }
 
-  static std::map<std::string, proto::AttributeProto>
-  argumentsOf(const proto::NodeProto &call, const proto::FunctionProto &function) {
-    std::map<std::string, proto::AttributeProto> arguments;
+  static Arguments argumentsOf(const proto::NodeProto &call, const proto::FunctionProto &function) {
+    Arguments arguments;
     for (const std::string &bytes : fieldOf(function, kDefaultsOfFunction)) {
       proto::AttributeProto attribute;
       if (!attribute.ParseFromString(bytes))
@@ -107,7 +112,38 @@ private:
     return arguments;
   }
 
-  void expand(const proto::NodeProto &call, const proto::FunctionProto &function, int depth) {
+  /// A copy of a function's node for one call.
+  static proto::NodeProto instanceOf(const proto::NodeProto &inner, const Arguments &arguments,
+                                     Rename rename) {
+    proto::NodeProto node = inner;
+    llvm::for_each(*node.mutable_input(), rename);
+    llvm::for_each(*node.mutable_output(), rename);
+    node.clear_attribute();
+    for (const proto::AttributeProto &attribute : inner.attribute()) {
+      if (attribute.ref_attr_name().empty()) {
+        proto::AttributeProto &copy = *node.add_attribute() = attribute;
+        if (copy.has_g())
+          instantiate(*copy.mutable_g(), arguments, rename);
+      } else if (auto given = arguments.find(attribute.ref_attr_name()); given != arguments.end()) {
+        proto::AttributeProto &passed = *node.add_attribute() = given->second;
+        passed.set_name(attribute.name());
+      }
+    }
+    return node;
+  }
+
+  static void instantiate(proto::GraphProto &graph, const Arguments &arguments, Rename rename) {
+    for (auto *ports : {graph.mutable_input(), graph.mutable_output()})
+      for (proto::ValueInfoProto &port : *ports)
+        rename(*port.mutable_name());
+    for (proto::TensorProto &initializer : *graph.mutable_initializer())
+      rename(*initializer.mutable_name());
+    for (proto::NodeProto &node : *graph.mutable_node())
+      node = instanceOf(node, arguments, rename);
+  }
+
+  void expand(proto::GraphProto &graph, const proto::NodeProto &call,
+              const proto::FunctionProto &function, int depth) {
     if (call.input_size() > function.input_size() || call.output_size() > function.output_size())
       fail("node '{}' has more inputs or outputs than the function '{}'", call.name(),
            function.name());
@@ -132,28 +168,15 @@ private:
       name = outer[name];
     };
 
-    std::map<std::string, proto::AttributeProto> arguments = argumentsOf(call, function);
+    Arguments arguments = argumentsOf(call, function);
     for (const proto::NodeProto &inner : function.node()) {
-      proto::NodeProto node = inner;
+      proto::NodeProto node = instanceOf(inner, arguments, rename);
       node.set_name(prefix + (inner.name().empty() ? inner.op_type() : inner.name()));
-      llvm::for_each(*node.mutable_input(), rename);
-      llvm::for_each(*node.mutable_output(), rename);
-      node.clear_attribute();
-      for (const proto::AttributeProto &attribute : inner.attribute()) {
-        if (attribute.ref_attr_name().empty()) {
-          *node.add_attribute() = attribute;
-        } else if (auto given = arguments.find(attribute.ref_attr_name());
-                   given != arguments.end()) {
-          proto::AttributeProto &passed = *node.add_attribute() = given->second;
-          passed.set_name(attribute.name());
-        }
-      }
-      add(std::move(node), depth + 1);
+      add(graph, std::move(node), depth + 1);
     }
   }
 
   proto::ModelProto &model;
-  proto::GraphProto &graph;
   std::map<Identity, const proto::FunctionProto *> functions;
   llvm::StringSet<> names;
   int visited = 0, renamed = 0;
@@ -163,7 +186,7 @@ private:
 
 void inlineOnnxFunctions(::onnx::ModelProto &model) {
   if (model.functions_size() > 0)
-    Inliner(model).run();
+    Inliner(model).inlineCalls(*model.mutable_graph(), 0);
 }
 
 } // namespace opweave

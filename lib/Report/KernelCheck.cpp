@@ -110,6 +110,9 @@ private:
 std::vector<KernelVerdict> checkKernels(mlir::func::FuncOp graph, Session &session,
                                         std::span<const HostTensor> inputs,
                                         const SymbolValues &symbols, CheckExtent extent) {
+  if (segmentsOf(graph)[0] != graph)
+    fail("single kernels cannot be checked in a model with control flow, or with sizes that depend "
+         "on data");
   Checker checker(graph, symbols, extent);
   std::vector<opweave_kernel_profile> profile(opweave_model_kernel_count(session.model.get()));
   opweave_context_profile(session.context.get(), profile.data());

@@ -23,7 +23,8 @@ std::vector<std::string> operatorNodes(mlir::Location location) {
   return nodes;
 }
 
-/// Adds the symbols that the graph defines, and refuses sizes that a run would.
+/// Adds the symbols that the graph defines. Without control flow, it refuses sizes that a run
+/// would.
 SymbolValues bindSizes(FuncOp graph, SymbolValues symbols) {
   std::vector<std::string> given;
   for (const auto &[name, value] : symbols)
@@ -32,7 +33,7 @@ SymbolValues bindSizes(FuncOp graph, SymbolValues symbols) {
     if (auto let = llvm::dyn_cast<LetOp>(op))
       symbols[let.getSymbol().str()] = evaluate(let.getValue(), symbols);
     auto require = llvm::dyn_cast<RequireOp>(op);
-    if (require && evaluate(require.getCondition(), symbols) < 0)
+    if (require && wholeGraphOf(graph) == graph && evaluate(require.getCondition(), symbols) < 0)
       fail("{}: {}; the inputs have {}. Choose other sizes with --dim or --shape",
            describeNodes(op.getLoc()), require.getMessage().str(), fmt::join(given, ", "));
   }
@@ -65,14 +66,34 @@ std::string tagOf(TensorType type) {
   return tag;
 }
 
+/// Follows `value` across segments and control flow to a value that it can be.
+mlir::Value originOf(mlir::Value value) {
+  if (auto argument = llvm::dyn_cast<mlir::BlockArgument>(value)) {
+    mlir::Operation *owner = argument.getOwner()->getParentOp();
+    owner = llvm::isa<FuncOp>(owner) ? owner->getParentOp() : owner;
+    return llvm::isa<SegmentOp, LoopOp>(owner)
+               ? originOf(owner->getOperand(argument.getArgNumber()))
+               : value;
+  }
+  mlir::Operation *op = value.getDefiningOp();
+  if (!llvm::isa<SegmentOp, IfOp, LoopOp>(op))
+    return value;
+  mlir::Block &block = op->getRegion(0).front();
+  mlir::Block &body = llvm::isa<SegmentOp>(op) ? block.front().getRegion(0).front() : block;
+  return originOf(body.back().getOperand(llvm::cast<mlir::OpResult>(value).getResultNumber()));
+}
+
 class GraphReader {
 public:
-  GraphReader(FuncOp function, const SymbolValues &symbols) : symbols(symbols) {
+  GraphReader(FuncOp function, const SymbolValues &given) : symbols(given) {
     for (mlir::Value input : function.getArguments())
       graph.inputs.push_back(positionOf(input));
-    for (FusionOp fusion : function.getOps<FusionOp>()) {
-      Group group = read(fusion);
-      (fusion.getAlias() ? graph.aliases : graph.kernels).push_back(std::move(group));
+    for (FuncOp segment : segmentsOf(function)) {
+      symbols = bindSizes(segment, given);
+      for (FusionOp fusion : segment.getOps<FusionOp>()) {
+        Group group = read(fusion);
+        (fusion.getAlias() ? graph.aliases : graph.kernels).push_back(std::move(group));
+      }
     }
     for (mlir::Value output : function.front().getTerminator()->getOperands())
       graph.outputs.push_back(positionOf(output));
@@ -107,6 +128,7 @@ private:
   }
 
   size_t positionOf(mlir::Value value) {
+    value = originOf(value);
     auto [entry, isNew] = positions.try_emplace(value, graph.tensors.size());
     if (isNew) {
       TensorType type = typeOf(value);
@@ -142,7 +164,7 @@ private:
                        : Footprint{offset, bytes};
   }
 
-  const SymbolValues &symbols;
+  SymbolValues symbols;
   llvm::DenseMap<mlir::Value, size_t> positions;
 };
 
@@ -170,13 +192,21 @@ Model ofModel(const std::string &name, Compilation &compilation,
               const std::function<Sizes()> &chooseSizes) {
   std::vector<std::string> nodes;
   for (mlir::Operation &op : compilation.graph().front())
-    llvm::append_range(nodes, operatorNodes(op.getLoc()));
+    if (op.getNumRegions() == 0)
+      llvm::append_range(nodes, operatorNodes(op.getLoc()));
   compilation.advanceTo(Stage::Fused);
   Sizes sizes = chooseSizes();
 
   return inFile(name, [&] {
     FuncOp graph = compilation.graph();
-    SymbolValues symbols = bindSizes(graph, sizes.values);
+    SymbolValues symbols = sizes.values;
+    for (const std::string &measured : measuredSymbolsOf(graph))
+      symbols[measured] = artifact::kNominalMeasured;
+    int64_t workspace = 0;
+    for (FuncOp segment : segmentsOf(graph))
+      workspace =
+          std::max(workspace, evaluate(segment->getAttrOfType<DimAttr>(kWorkspaceBytes).getValue(),
+                                       bindSizes(segment, symbols)));
     Model model{name, compilation.target().name, sizes,
                 describePorts(compilation.inputs(), symbols),
                 describePorts(compilation.outputs(), symbols)};
@@ -185,8 +215,7 @@ Model ofModel(const std::string &name, Compilation &compilation,
       model.kernels.push_back({launch.symbol, launch.schedule,
                                describeNodes(launch.fusion.getLoc()),
                                evaluate(launch.flops, symbols), evaluate(launch.bytes, symbols)});
-    model.workspaceBytes =
-        evaluate(graph->getAttrOfType<DimAttr>(kWorkspaceBytes).getValue(), symbols);
+    model.workspaceBytes = workspace;
     model.weightBytes = described.weightBytes;
     model.roofline = Roofline::of(compilation.target());
     model.graph = GraphReader(graph, symbols).graph;

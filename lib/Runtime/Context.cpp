@@ -44,8 +44,11 @@ opweave_context::opweave_context(const opweave_model &model, std::string_view de
   job.sizes.resize(descriptor.sizeCount);
   job.inputs.resize(descriptor.inputs.size);
   job.outputs.resize(descriptor.outputs.size);
-  executor = model.program ? makeGpuExecutor(model, openGpu(device, model.program))
-                           : makeCpuExecutor(model, threads);
+  job.segment = &model.whole;
+  Device *gpu = model.program ? &openGpu(device, model.program) : nullptr;
+  executor = gpu ? makeGpuExecutor(model, *gpu) : makeCpuExecutor(model, threads);
+  if (descriptor.steps.size > 0)
+    walker.emplace(model, *executor, gpu);
 }
 
 void opweave_context::bind(std::span<Operand> operands, const char *role, size_t index,
@@ -79,11 +82,24 @@ void opweave_context::plan(Inputs inputs) {
   inputSizes.clear();
   for (const opweave_tensor &input : inputs)
     inputSizes.insert(inputSizes.end(), input.shape, input.shape + input.rank);
-  for (size_t i = 0; i < outputSizes.size(); ++i)
-    outputSizes[i] = descriptor.outputSizes.data[i].in(job.sizes.data());
   countBytes(descriptor.inputs.entries(), inputSizes.data(), job.inputs);
-  countBytes(descriptor.outputs.entries(), outputSizes.data(), job.outputs);
+  if (!walker)
+    sizeOutputs(job);
   isPlanned = true;
+}
+
+void opweave_context::sizeOutputs(Job &last) {
+  for (size_t i = 0; i < outputSizes.size(); ++i)
+    outputSizes[i] = descriptor.outputSizes.data[i].in(last.sizes.data());
+  countBytes(descriptor.outputs.entries(), outputSizes.data(), last.outputs);
+}
+
+Job &opweave_context::walk() {
+  executor->checkBindings(job.inputs, {});
+  Job &last = walker->walkToLast(job);
+  last.outputs = job.outputs;
+  sizeOutputs(last);
+  return last;
 }
 
 void opweave_context::run(Inputs inputs, std::span<opweave_tensor> outputs) {
@@ -96,11 +112,15 @@ void opweave_context::run(Inputs inputs, std::span<opweave_tensor> outputs) {
   }
   if (!isPlannedFor(inputs))
     plan(inputs);
-  executor->run(job);
+  for (size_t i = 0; job.profile && i < descriptor.launches.size; ++i)
+    job.profile[i] = {descriptor.launches.data[i].name, descriptor.launches.data[i].sourceNodes};
+  Job &last = walker ? walk() : job;
+  executor->checkBindings(job.inputs, last.outputs);
+  executor->run(last);
 
   const int64_t *shape = outputSizes.data();
   for (size_t i = 0; i < outputs.size(); shape += outputs[i++].rank) {
     const opweave_port &port = descriptor.outputs.data[i];
-    outputs[i] = {port.type, port.rank, shape, job.outputs[i].data};
+    outputs[i] = {port.type, port.rank, shape, last.outputs[i].data};
   }
 }

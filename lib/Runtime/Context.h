@@ -1,6 +1,8 @@
 #pragma once
 
-#include "Executor.h"
+#include "Walker.h"
+
+#include <optional>
 
 /// Checks one caller's inputs and describes the results, on any device.
 struct opweave_context { // NOLINT(readability-identifier-naming)
@@ -21,11 +23,15 @@ private:
 
   bool isPlannedFor(Inputs inputs) const;
   void plan(Inputs inputs);
+  void sizeOutputs(opweave::runtime::Job &last);
+  opweave::runtime::Job &walk();
   void bind(std::span<opweave::runtime::Operand> operands, const char *role, size_t index,
             Binding binding) const;
 
   const opweave_model &model;
   const opweave::artifact::Descriptor &descriptor;
+  /// Only for a model with control flow.
+  std::optional<opweave::runtime::Walker> walker;
   bool isPlanned = false;
   std::vector<int64_t> inputSizes, outputSizes;
 };

@@ -23,20 +23,19 @@ public:
                                                             ThreadPool::instance().capacity())) {}
 
   void run(Job &job) override {
-    scratch.reserve(descriptor.workspaceBytes.in(job.sizes.data()));
-    placeOutputs(job);
+    scratch.reserve(job.segment->workspaceBytes.in(job.sizes.data()));
+    if (!job.hasOutputMemory)
+      placeOutputs(job);
 
     using Clock = std::chrono::steady_clock;
-    opweave_kernel_profile *entry = job.profile;
-    for (const artifact::Launch &each : descriptor.launches.entries()) {
-      Clock::time_point start = entry ? Clock::now() : Clock::time_point();
-      launch(each, job);
-      if (entry)
-        *entry++ = profileOf(each, job.sizes.data(),
-                             std::chrono::duration<double>(Clock::now() - start).count());
+    for (size_t i = job.segment->firstLaunch; i < job.segment->endLaunch; ++i) {
+      Clock::time_point start = job.profile ? Clock::now() : Clock::time_point();
+      launch(descriptor.launches.data[i], job);
+      if (job.profile)
+        job.addToProfile(i, descriptor.launches.data[i],
+                         std::chrono::duration<double>(Clock::now() - start).count());
       if (job.observer)
-        job.observer(job.observerData, &each - descriptor.launches.data, buffers.data(),
-                     buffers.size());
+        job.observer(job.observerData, i, buffers.data(), buffers.size());
     }
   }
 

@@ -66,6 +66,7 @@ public:
   virtual bool holds(uint64_t address, size_t bytes) = 0;
   void write(uint64_t address, std::span<const char> data);
   void read(uint64_t address, std::span<char> data);
+  void copyNow(uint64_t to, uint64_t from, size_t bytes);
   virtual std::unique_ptr<Kernel> build(const artifact::DeviceKernel &kernel) = 0;
   /// The recording will have this many `marks`.
   virtual std::unique_ptr<Commands> record(size_t marks) = 0;
@@ -80,9 +81,6 @@ public:
 protected:
   /// Null if the memory is full.
   virtual std::unique_ptr<Memory> tryAllocate(size_t bytes, Place place) = 0;
-
-private:
-  void copyNow(uint64_t to, uint64_t from, size_t bytes);
 };
 
 /// Each opens its driver. It throws, with the reason, rather than return no devices.

@@ -21,13 +21,27 @@ struct Operand {
   Binding binding;
 };
 
-/// A run whose inputs have been checked.
-struct Job {
-  std::vector<int64_t> sizes;
-  std::vector<Operand> inputs, outputs;
+/// What the caller wants to see of a run.
+struct Watch {
   opweave_kernel_profile *profile = nullptr;
   opweave_observer observer = nullptr;
   void *observerData = nullptr;
+};
+
+/// A run of one segment, whose inputs have been checked.
+struct Job : Watch {
+  const artifact::Segment *segment = nullptr;
+  std::vector<int64_t> sizes;
+  std::vector<Operand> inputs, outputs;
+  /// Otherwise the executor finds memory for the outputs that are not bound.
+  bool hasOutputMemory = false;
+
+  /// A kernel in a loop runs many times.
+  void addToProfile(size_t position, const artifact::Launch &launch, double seconds) const {
+    profile[position].seconds += seconds;
+    profile[position].flops += launch.flops.in(sizes.data());
+    profile[position].bytes += launch.bytes.in(sizes.data());
+  }
 };
 
 /// Holds a context's memory, and launches the kernels.
@@ -35,6 +49,9 @@ class Executor {
 public:
   virtual ~Executor() = default;
 
+  /// Takes the model's own inputs and outputs.
+  virtual void checkBindings(std::span<const Operand> inputs,
+                             std::span<const Operand> outputs) const {}
   /// The inputs may be the last run's outputs.
   virtual void run(Job &job) = 0;
   virtual std::span<char> workspace() const = 0;

@@ -8,6 +8,7 @@
 namespace opweave::runtime {
 namespace {
 
+/// For each segment.
 constexpr size_t kCachedRecordings = 8;
 
 bool overlap(const Operand &a, const Operand &b) {
@@ -26,12 +27,12 @@ public:
         faults(reinterpret_cast<int32_t *>(site.faults->host), descriptor.launches.size) {}
 
   void run(Job &job) override {
-    checkBindings(job);
     // The inputs may lie in it.
     std::unique_ptr<Memory> outgrown;
     const Recording &recording = recordingFor(job, outgrown);
 
-    std::ranges::fill(faults, 0);
+    size_t first = job.segment->firstLaunch, end = job.segment->endLaunch;
+    std::ranges::fill(faults.subspan(first, end - first), 0);
     std::ranges::copy(recording.indirectWords,
                       reinterpret_cast<uint64_t *>(site.arena.hostSide(site.arena.sentAddress())));
     for (size_t i = 0; i < job.inputs.size(); ++i)
@@ -39,12 +40,12 @@ public:
         std::copy_n(input.data, input.bytes, site.arena.hostSide(recording.inputAddresses[i]));
 
     if (job.observer)
-      for (size_t i = 0; i < faults.size(); ++i) {
+      for (size_t i = first; i < end; ++i) {
         execute(*recording.record(i, i + 1), i, i + 1, job);
         observe(recording, i, job);
       }
     else
-      execute(*recording.commands, 0, faults.size(), job);
+      execute(*recording.commands, first, end, job);
 
     for (size_t i = 0; i < job.outputs.size(); ++i)
       job.outputs[i].data = job.outputs[i].binding.address
@@ -56,9 +57,9 @@ public:
   size_t threads() const override { return 1; }
   const opweave_device &device() const override { return site.gpu.description; }
 
-private:
   /// At each run, since the caller may have freed the memory.
-  void checkBindings(const Job &job) const {
+  void checkBindings(std::span<const Operand> inputs,
+                     std::span<const Operand> outputs) const override {
     auto check = [&](const char *role, const opweave_port &port, const Operand &operand,
                      bool overlaps) {
       auto refuse = [&](const std::string &why) {
@@ -75,23 +76,24 @@ private:
       if (overlaps)
         refuse("overlaps another bound tensor; give it memory of its own");
     };
-    for (size_t i = 0; i < job.inputs.size(); ++i)
-      check("input", descriptor.inputs.data[i], job.inputs[i], false);
-    for (size_t i = 0; i < job.outputs.size(); ++i) {
-      auto overlaps = [&](const Operand &other) { return overlap(job.outputs[i], other); };
-      check("output", descriptor.outputs.data[i], job.outputs[i],
-            std::ranges::any_of(job.inputs, overlaps) ||
-                std::ranges::any_of(std::span(job.outputs).first(i), overlaps));
+    for (size_t i = 0; i < inputs.size(); ++i)
+      check("input", descriptor.inputs.data[i], inputs[i], false);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      auto overlaps = [&](const Operand &other) { return overlap(outputs[i], other); };
+      check("output", descriptor.outputs.data[i], outputs[i],
+            std::ranges::any_of(inputs, overlaps) ||
+                std::ranges::any_of(outputs.first(i), overlaps));
     }
   }
 
+private:
   const Recording &recordingFor(const Job &job, std::unique_ptr<Memory> &outgrown) {
     auto found = std::ranges::find_if(recordings, [&](auto &each) { return each.isFor(job); });
     if (found != recordings.end()) {
       recordings.splice(recordings.begin(), recordings, found);
       return recordings.front();
     }
-    if (recordings.size() == kCachedRecordings)
+    if (recordings.size() == kCachedRecordings * std::max<size_t>(descriptor.segments.size, 1))
       recordings.pop_back();
     // Those that lack commands stay out of the cache, so that a failure loses them.
     std::list<Recording> pending;
@@ -117,7 +119,7 @@ private:
       if (faults[i] != 0)
         reportFault(launch);
       if (job.profile)
-        job.profile[i] = profileOf(launch, job.sizes.data(), commands.secondsAfter(i - begin));
+        job.addToProfile(i, launch, commands.secondsAfter(i - begin));
     }
   }
 

@@ -55,10 +55,10 @@ uint32_t checkFile(const std::string &path) {
         !file.read(note, segment.p_offset) ||
         std::strncmp(note.name.data(), artifact::kNoteName, note.name.size()) != 0)
       continue;
-    if (note.version != artifact::kFormatVersion && note.version != artifact::kDeviceFormatVersion)
+    if (note.version == 0 || note.version > artifact::kFormatVersion)
       refuse(path, "it has format version " + std::to_string(note.version) +
                        ", and this runtime reads versions up to " +
-                       std::to_string(artifact::kDeviceFormatVersion) + "; use a newer runtime");
+                       std::to_string(artifact::kFormatVersion) + "; use a newer runtime");
     if (header.e_machine != kMachine)
       refuse(path, "it is for another CPU architecture; compile it for this one",
              OPWEAVE_UNSUPPORTED_CPU);
@@ -106,9 +106,20 @@ opweave_model::opweave_model(const std::string &path) : path(path), library(null
       refuse(path, std::string("cannot load it: ") + dlerror());
     return symbol;
   };
-  descriptor = static_cast<const Descriptor *>(find(kDescriptorSymbol));
-  if (version == kDeviceFormatVersion)
-    program = static_cast<const DeviceProgram *>(find(kDeviceProgramSymbol));
+  auto current = std::make_unique<Descriptor>();
+  std::memcpy(current.get(), find(kDescriptorSymbol),
+              version < 3 ? offsetof(Descriptor, program) : sizeof(Descriptor));
+  // Version 1 is for CPUs, and version 2 for GPUs.
+  if (version == 2)
+    current->program = static_cast<const DeviceProgram *>(find(kDeviceProgramSymbol));
+  program = current->program;
+  whole = {current->sizeCount,
+           current->computeSizes,
+           current->requirements,
+           current->workspaceBytes,
+           0,
+           current->launches.size};
+  descriptor = std::move(current);
 }
 
 const char *opweave_model::target() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Device.h"
+#include "opweave/Runtime/Steps.h"
 
 #include <map>
 #include <memory>
@@ -18,11 +19,16 @@ struct opweave_model { // NOLINT(readability-identifier-naming)
   void checkCpu() const;
   /// Fills in all the artifact's `sizes`, and refuses inputs whose types or shapes do not fit.
   void bindSizes(std::span<const opweave_tensor> inputs, std::span<int64_t> sizes) const;
+  /// Fills in a segment's `sizes` from the symbols at their start, and checks its requirements.
+  void computeSizes(const opweave::artifact::Segment &segment, std::span<int64_t> sizes) const;
   opweave_plan plan(std::span<const opweave_tensor> inputs, opweave_kernel_profile *kernels) const;
 
   std::string path;
   std::unique_ptr<void, int (*)(void *)> library;
-  const opweave::artifact::Descriptor *descriptor;
+  /// In the newest version's form.
+  std::unique_ptr<const opweave::artifact::Descriptor> descriptor;
+  /// The one segment of a model with no control flow.
+  opweave::artifact::Segment whole{};
   /// Null for the CPU.
   const opweave::artifact::DeviceProgram *program = nullptr;
 
@@ -30,12 +36,3 @@ private:
   mutable std::mutex residentsMutex;
   mutable std::map<const opweave::runtime::Device *, opweave::runtime::Resident> residents;
 };
-
-namespace opweave::runtime {
-
-inline opweave_kernel_profile profileOf(const artifact::Launch &launch, const int64_t *sizes,
-                                        double seconds) {
-  return {launch.name, launch.sourceNodes, seconds, launch.flops.in(sizes), launch.bytes.in(sizes)};
-}
-
-} // namespace opweave::runtime

@@ -27,17 +27,18 @@ uint64_t place(std::span<const Operand> operands, uint64_t start,
 Recording::Recording(const Site &site, const Job &job)
     : site(site), descriptor(*site.model.descriptor), job(job) {
   size_t words = 0;
-  for (const artifact::Launch &launch : descriptor.launches.entries())
-    words += indirectWordCount(launch);
+  for (size_t i = job.segment->firstLaunch; i < job.segment->endLaunch; ++i)
+    words += indirectWordCount(descriptor.launches.data[i]);
   indirectWords.resize(roundUp(words, kTensorAlignment / sizeof(uint64_t)));
   extents = {place(job.inputs, std::span(indirectWords).size_bytes(), inputAddresses),
              place(job.outputs, 0, outputAddresses),
-             static_cast<size_t>(descriptor.workspaceBytes.in(job.sizes.data()))};
+             static_cast<size_t>(job.segment->workspaceBytes.in(job.sizes.data()))};
 }
 
 bool Recording::isFor(const Job &other) const {
   auto address = [](const Operand &operand) { return operand.binding.address; };
-  return job.sizes == other.sizes && !job.profile == !other.profile &&
+  return job.segment == other.segment && job.sizes == other.sizes &&
+         !job.profile == !other.profile &&
          std::ranges::equal(job.inputs, other.inputs, {}, address, address) &&
          std::ranges::equal(job.outputs, other.outputs, {}, address, address);
 }
@@ -70,21 +71,21 @@ void Recording::recordAll() {
   place(job.outputs, site.arena.receivedAddress(), outputAddresses);
   arguments.clear();
   size_t next = 0;
-  for (const artifact::Launch &launch : descriptor.launches.entries()) {
-    std::vector<uint64_t> words = wordsOf(arguments.size());
-    if (size_t count = indirectWordCount(launch)) {
+  for (size_t i = job.segment->firstLaunch; i < job.segment->endLaunch; ++i) {
+    std::vector<uint64_t> words = wordsOf(i);
+    if (size_t count = indirectWordCount(descriptor.launches.data[i])) {
       std::ranges::copy(words, &indirectWords[next]);
       words = {sent + next * sizeof(uint64_t)};
       next += count;
     }
     arguments.push_back(std::move(words));
   }
-  commands = record(0, descriptor.launches.size);
+  commands = record(job.segment->firstLaunch, job.segment->endLaunch);
 }
 
 std::unique_ptr<Commands> Recording::record(size_t begin, size_t end) const {
   std::unique_ptr<Commands> result = site.gpu.record(job.profile ? end - begin + 1 : 0);
-  if (begin == 0)
+  if (begin == job.segment->firstLaunch)
     site.arena.recordSending(*result, extents.sent);
   if (job.profile)
     result->mark();
@@ -97,11 +98,11 @@ std::unique_ptr<Commands> Recording::record(size_t begin, size_t end) const {
     if (tasks > 0)
       result->launch(*site.resident.kernels[site.model.program->kernelOfLaunch.data[i]],
                      std::min(tasks, artifact::kGridWidth), (tasks - 1) / artifact::kGridWidth + 1,
-                     arguments[i]);
+                     arguments[i - job.segment->firstLaunch]);
     if (job.profile)
       result->mark();
   }
-  if (end == descriptor.launches.size)
+  if (end == job.segment->endLaunch)
     site.arena.recordReceiving(*result, extents.received);
   result->finish();
   return result;

@@ -23,7 +23,7 @@ public:
   bool isFor(const Job &other) const;
   /// Places the tensors in the arena, which must fit `extents`, and records all launches.
   void recordAll();
-  /// Launches [begin, end). The first of all sends the inputs, and the last receives the outputs.
+  /// Launches [begin, end). A segment's first sends the inputs, and its last receives the outputs.
   std::unique_ptr<Commands> record(size_t begin, size_t end) const;
 
   Arena::Extents extents;

@@ -22,7 +22,7 @@ bool growsTooMuch(mlir::Operation *op, int64_t sourceBytes) {
 class Folder {
 public:
   explicit Folder(mlir::func::FuncOp graph) {
-    graph.walk([&](ConstantOp constant) { ++blobUsers[constant.getValue()]; });
+    wholeGraphOf(graph).walk([&](ConstantOp constant) { ++blobUsers[constant.getValue()]; });
     for (mlir::Operation &op : graph.front())
       classify(&op);
   }

@@ -2,45 +2,28 @@
 // It goes on after a failure, so that one run reports every node that is at fault.
 #include "Utilities.h"
 #include "opweave/Dialect/Diagnostics.h"
-#include "opweave/Dialect/Front.h"
-#include "opweave/Operators/Adapters.h"
-#include "opweave/Support/Error.h"
+#include "opweave/Operators/Bodies.h"
+#include "opweave/Operators/Measures.h"
 
 namespace opweave {
-namespace {
-
-void replace(mlir::Operation *op) {
-  if (auto unsupported = llvm::dyn_cast<weave::UnsupportedOp>(op))
-    throw Error(unsupported.getReason().str());
-  if (!ops::isImplemented(front::Operator(op)))
-    fail("this operator is not supported");
-  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<weave::UntypedType>))
-    return;
-
-  mlir::OpBuilder builder(op);
-  ops::Graph graph(builder, op->getLoc());
-  ops::Node node(graph, op);
-  ops::Results results = ops::lower(node);
-  for (mlir::OpResult result : op->getResults()) {
-    if (result.getResultNumber() < results.size())
-      result.replaceAllUsesWith(results[result.getResultNumber()].value());
-    else if (!result.use_empty())
-      fail("its output '{}' is not supported",
-           node.op.definition->results[result.getResultNumber()].name);
-  }
-}
-
-} // namespace
 
 mlir::LogicalResult lowerFront(mlir::func::FuncOp graph) {
   eraseUnused(graph);
   bool succeeded = true;
-  for (mlir::Operation *op : snapshot(graph))
-    if (front::definitionsOf(op->getDialect()) || llvm::isa<weave::UnsupportedOp>(op))
-      succeeded &= diagnose(op->getLoc(), [&] { replace(op); }).succeeded();
+  for (mlir::Operation *op = &graph.front().front(), *next; op; op = next) {
+    next = op->getNextNode();
+    if (ops::isFront(*op))
+      succeeded &= diagnose(op->getLoc(), [&] { next = ops::lowerInPlace(op); }).succeeded();
+  }
+  ops::forgetNumbers(graph);
   eraseUnused(graph);
+  mlir::Operation *terminator = graph.front().getTerminator();
+  for (auto [port, type] : llvm::zip(weave::outputsOf(graph), terminator->getOperandTypes()))
+    if (llvm::isa<weave::SequenceType>(type))
+      return mlir::emitError(graph.getLoc())
+             << "output '" << port.name << "' is not a tensor, and only tensors are supported";
   graph.setType(mlir::FunctionType::get(graph.getContext(), graph.getArgumentTypes(),
-                                        graph.front().getTerminator()->getOperandTypes()));
+                                        terminator->getOperandTypes()));
   return mlir::success(succeeded);
 }
 

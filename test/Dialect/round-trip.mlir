@@ -81,8 +81,8 @@ func.func @sequential_ops(%x: !lines, %at: !indices) {
   %0 = weave.scatter %x, %at, %x {adds} : (!lines, !indices, !lines) -> !lines
   // CHECK-NEXT: weave.scan mul %arg0 {exclusive, reverse}
   %1 = weave.scan mul %x {reverse, exclusive} : (!lines) -> !lines
-  // CHECK-NEXT: weave.sort %arg0 {count = 5 : i64} : {{.*}} -> !weave.tensor<[2, 5, 3] int64>
-  %2 = weave.sort %x {count = 5} : (!lines) -> !weave.tensor<[2, 5, 3] int64>
+  // CHECK-NEXT: weave.sort %arg0 : {{.*}} -> !weave.tensor<[2, 5, 3] int64>
+  %2 = weave.sort %x : (!lines) -> !weave.tensor<[2, 5, 3] int64>
   return
 }
 

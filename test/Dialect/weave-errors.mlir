@@ -330,7 +330,7 @@ func.func @f(%x: !weave.tensor<[4] float32>) {
 
 func.func @f(%x: !weave.tensor<[1, 4, 1] int32>) {
   // expected-error @+1 {{cannot take the 5 largest along axis 1 of int32[1, 4, 1]}}
-  %0 = weave.sort %x {count = 5} : (!weave.tensor<[1, 4, 1] int32>) -> !weave.tensor<[1, 5, 1] int64>
+  %0 = weave.sort %x : (!weave.tensor<[1, 4, 1] int32>) -> !weave.tensor<[1, 5, 1] int64>
   return
 }
 
@@ -338,7 +338,7 @@ func.func @f(%x: !weave.tensor<[1, 4, 1] int32>) {
 
 func.func @f(%x: !weave.tensor<[1, 4, 1] float32>) {
   // expected-error @+1 {{cannot take the 2 largest along axis 1 of float32[1, 4, 1]}}
-  %0 = weave.sort %x {count = 2} : (!weave.tensor<[1, 4, 1] float32>) -> !weave.tensor<[1, 2, 1] int64>
+  %0 = weave.sort %x : (!weave.tensor<[1, 4, 1] float32>) -> !weave.tensor<[1, 2, 1] int64>
   return
 }
 

@@ -130,7 +130,7 @@ func.func @a_scan_takes_work_before_it_and_none_after(%x: !lines) -> !lines {
 // CHECK: weave.sort
 func.func @a_sort_would_repeat_work_before_it(%x: !lines) -> !order {
   %0 = weave.elementwise abs %x : (!lines) -> !lines
-  %1 = weave.sort %0 {count = 8} : (!lines) -> !order
+  %1 = weave.sort %0 : (!lines) -> !order
   return %1 : !order
 }
 

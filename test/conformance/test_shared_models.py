@@ -13,9 +13,6 @@ MODELS = SHARED / "models"
 MANIFEST = json.loads((MODELS / "manifest.json").read_text()) if MODELS.is_dir() else []
 INPUTS = {entry["file"]: entry["inputs"] for entry in MANIFEST if entry["file"].endswith(".onnx")}
 
-# Take a model off this list when its operator is implemented.
-UNSUPPORTED_OPERATOR = {"onnx/silero_vad.onnx": "If"}
-
 
 def sample(port, rng):
     shape = port["run_shape"]
@@ -33,13 +30,8 @@ def sample(port, rng):
     return values.astype(port["dtype"])
 
 
-@pytest.mark.parametrize("file", sorted(INPUTS.keys() - UNSUPPORTED_OPERATOR.keys()))
+@pytest.mark.parametrize("file", sorted(INPUTS))
 def test_matches_onnx_runtime(cli, file):
     rng = np.random.default_rng(0)
     inputs = {port["name"]: sample(port, rng) for port in INPUTS[file]}
     assert model_violations(cli, MODELS / file, [inputs]) == []
-
-
-@pytest.mark.parametrize(("file", "operator"), UNSUPPORTED_OPERATOR.items())
-def test_unsupported_operator_is_refused_by_name(cli, file, operator):
-    assert operator in cli.fail("compile", MODELS / file, "-o", "model.so")

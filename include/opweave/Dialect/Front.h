@@ -51,7 +51,8 @@ struct Operator {
   /// Checks and builds a front op.
   mlir::Operation *create(mlir::OpBuilder &builder, mlir::Location location,
                           mlir::ValueRange operands, mlir::TypeRange results,
-                          mlir::DictionaryAttr attributes) const;
+                          mlir::DictionaryAttr attributes,
+                          llvm::MutableArrayRef<std::unique_ptr<mlir::Region>> graphs = {}) const;
 
   const DialectDefinition *dialect;
   std::string name;

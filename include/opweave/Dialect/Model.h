@@ -23,6 +23,13 @@ std::vector<Port> inputsOf(mlir::func::FuncOp graph);
 std::vector<Port> outputsOf(mlir::func::FuncOp graph);
 mlir::DictionaryAttr portAttributes(mlir::MLIRContext *context, const std::string &name);
 
+/// The graphs that hold kernels: those of its segments, or with no control flow the graph itself.
+std::vector<mlir::func::FuncOp> segmentsOf(mlir::func::FuncOp graph);
+/// The model's function, given it or one of its segments.
+mlir::func::FuncOp wholeGraphOf(mlir::func::FuncOp segment);
+/// The symbols that `measure` ops define, in order.
+std::vector<std::string> measuredSymbolsOf(mlir::func::FuncOp graph);
+
 /// Erases every op whose results nothing needs, and frees the blobs of erased constants.
 void eraseUnused(mlir::func::FuncOp graph);
 

@@ -25,6 +25,8 @@ std::optional<HostTensor> evaluateConstant(mlir::Value value);
 
 /// The elements of a small integer tensor that is computed from constants and sizes alone.
 std::optional<std::vector<Dim>> evaluateSizes(mlir::Value value);
+/// One of those elements, which may be known where the others are not.
+std::optional<Dim> evaluateSize(mlir::Value value, const Index &index);
 
 class Layout;
 /// The array that stores `tensor` in `layout`, with zeros as padding.

@@ -29,8 +29,11 @@ public:
     return hasInput(position) ? std::optional((*this)[position]) : std::nullopt;
   }
   std::vector<Tensor> inputs() const;
-  /// The elements of an input that is computed from constants and sizes alone.
+  /// The elements of an integer input. Those that depend on data are measured at run time.
   Shape sizes(size_t position) const;
+  /// The same for an input whose elements must not be negative.
+  Shape counts(size_t position) const;
+  bool isConstant(size_t position) const;
   /// The elements of a constant input.
   std::vector<int64_t> integers(size_t position) const;
   HostTensor constant(size_t position) const;
@@ -65,6 +68,8 @@ public:
   std::vector<mlir::Value> operands;
   std::vector<weave::TensorType> results;
   mlir::DictionaryAttr attributes;
+  /// The op that it was made from, if any.
+  mlir::Operation *source = nullptr;
   /// How many definitions' graphs enclose it.
   int depth = 0;
 

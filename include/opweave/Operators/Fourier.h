@@ -8,7 +8,7 @@ struct Complex {
   Tensor real, imaginary;
 };
 
-/// The discrete Fourier transform along the last axis, whose length must be constant. It takes
+/// The discrete Fourier transform along the last axis. It takes
 /// n log n steps for any length. The inverse divides by the length.
 Complex fourier(Complex x, bool isInverse);
 

@@ -60,6 +60,7 @@ Tensor flatten(Tensor x, int64_t axis);
 Tensor alongAxis(Tensor vector, int64_t axis, int64_t rank);
 Tensor transpose(Tensor x, const Axes &order);
 Tensor transposeMatrices(Tensor x);
+Tensor moveAxis(Tensor x, int64_t from, int64_t to);
 /// The three axes before, at and after `axis`.
 Tensor aroundAxis(Tensor x, int64_t axis);
 /// The same tensor, but in memory: for one that is read many times and out of order.
@@ -86,6 +87,8 @@ Tensor dilate(Tensor x, int64_t axis, int64_t factor);
 Tensor padAxis(Tensor x, int64_t axis, const Dim &before, const Dim &after);
 std::vector<Tensor> split(Tensor x, int64_t axis, const Shape &sizes);
 Tensor concat(std::span<const Tensor> parts, int64_t axis);
+/// Joins them along a new axis.
+Tensor stack(std::vector<Tensor> parts, int64_t axis);
 Tensor pad(Tensor x, const Shape &before, const Shape &after, Tensor fill);
 Tensor pad(Tensor x, const Shape &before, const Shape &after, PadMode mode);
 
@@ -128,7 +131,7 @@ Tensor writeStrided(Tensor buffer, const Placement &placement, Tensor value);
 
 Tensor cumulative(weave::Function function, Tensor x, int64_t axis, bool reverse, bool exclusive);
 /// The values and their positions, best first. NaN is the largest, and earlier positions win ties.
-std::pair<Tensor, Tensor> topK(Tensor x, int64_t axis, int64_t count, bool largest);
+std::pair<Tensor, Tensor> topK(Tensor x, int64_t axis, const Dim &count, bool largest);
 /// The count, and a row of coordinates for each element. Rows past the count are zero.
 std::pair<Tensor, Tensor> nonZeroCoordinates(Tensor x);
 
@@ -234,7 +237,7 @@ Tensor roiMaxPool(Tensor x, Tensor regions, double scale, int64_t height, int64_
 
 using Activation = std::function<Tensor(Tensor)>;
 
-/// In ONNX's layouts. The steps are unrolled, so their number must be constant.
+/// In ONNX's layouts.
 struct Recurrence {
   enum class Direction : uint8_t { Forward, Backward, Both };
 

@@ -18,8 +18,9 @@ struct AxisPositions {
   int64_t axis;
   /// A float64 vector with an entry for each result. For `Nearest` they are whole numbers.
   Tensor positions;
-  /// Widens the filter, so that shrinking averages all the elements that it passes over.
-  double stretch = 1;
+  /// A float64 scalar that widens the filter, so that shrinking averages all the elements that it
+  /// passes over.
+  Optional stretch;
 };
 
 /// Filters one axis after another. Taps outside repeat the edge, or with `dropsOutside` do not

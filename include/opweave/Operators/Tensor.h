@@ -56,11 +56,11 @@ public:
   void require(const Dim &condition, const std::string &message);
   void requireZero(const Dim &value, const std::string &message);
 
+  mlir::OpBuilder &builder;
+  const mlir::Location location;
+
 private:
   Tensor infer(mlir::Operation *op);
-
-  mlir::OpBuilder &builder;
-  mlir::Location location;
 };
 
 int64_t normalizeAxis(int64_t axis, int64_t rank);

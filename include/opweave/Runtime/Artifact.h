@@ -9,7 +9,7 @@
 /// bytes wide, so the compiler writes each struct as an array of words.
 namespace opweave::artifact {
 
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 3;
 inline constexpr const char *kNoteName = "Opweave";
 inline constexpr const char *kDescriptorSymbol = "opweave_artifact";
 
@@ -66,6 +66,11 @@ struct Requirement {
   const char *message;
 };
 
+struct DeviceProgram;
+struct Segment;
+struct Step;
+
+/// It grows only at its end. The runtime reads the fields that an older version lacks as zeros.
 struct Descriptor {
   const char *cpu;
   Table<const char *> features;
@@ -79,6 +84,16 @@ struct Descriptor {
   Table<Launch> launches;
   Size workspaceBytes;
   Table<char> weights;
+
+  // Since version 3.
+
+  /// Null for the CPU.
+  const DeviceProgram *program;
+  /// Empty without control flow. With it, `computeSizes` serves the inputs' shapes alone, and the
+  /// outputs' shapes are sizes of the last segment.
+  Table<Segment> segments;
+  Table<Step> steps;
+  size_t slotCount;
 };
 
 } // namespace opweave::artifact

@@ -2,7 +2,7 @@
 
 #include "opweave/Runtime/Artifact.h"
 
-/// An artifact for a GPU has a second exported symbol, its `DeviceProgram`. In its `Descriptor`, a
+/// An artifact for a GPU also has a `DeviceProgram`. In its `Descriptor`, a
 /// launch has no `kernel`, and its `tasks` are workgroups. Launches run one after another.
 ///
 /// A kernel's arguments are 64-bit words: the address of its launch's fault, those of its buffers,
@@ -11,7 +11,6 @@
 /// bytes, and can be read up to the next multiple after their end.
 namespace opweave::artifact {
 
-inline constexpr uint32_t kDeviceFormatVersion = 2;
 inline constexpr const char *kDeviceProgramSymbol = "opweave_device_program";
 inline constexpr int64_t kDeviceAlignment = 16;
 

@@ -19,6 +19,7 @@ mlir::LogicalResult lowerFront(mlir::func::FuncOp graph);
 void addGradients(mlir::func::FuncOp graph, std::span<const std::string> names);
 /// Each of `layouts` is `NAME=TAG[:TYPE[:ROUNDING]]`.
 void fixPorts(mlir::func::FuncOp graph, std::span<const std::string> layouts);
+void splitSegments(mlir::func::FuncOp graph);
 void simplify(mlir::func::FuncOp graph);
 void foldConstants(mlir::func::FuncOp graph);
 void foldScales(mlir::func::FuncOp graph);

@@ -80,7 +80,6 @@ void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::st
   while (objects.size() < 2 + (target.device ? 0 : program.kernels.size()))
     objects.push_back(files.emplace_back("o").path());
 
-  SizeTable sizes(program);
   std::vector<codegen::Device::Code> deviceCode(program.kernels.size());
   auto writeData = [&] {
     Weights weights(program);
@@ -88,11 +87,11 @@ void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::st
     streamToFile(weightsFile.path(), [&](llvm::raw_ostream &stream) { weights.write(stream); });
     llvm::LLVMContext context;
     llvm::Module module("descriptor", context);
-    emitDescriptor(module, program, target, sizes, weights, weightsFile.path());
     if (target.device)
       emitDeviceProgram(module, program, *target.device, deviceCode);
+    writeObject(emitDescriptor(module, program, target, weights, weightsFile.path()), target,
+                objects[1]);
     writeObject(module, target, objects[0]);
-    writeObject(sizes.emitFunction(kComputeSizesSymbol), target, objects[1]);
   };
   if (target.device) {
     auto compile = [&](size_t i) { deviceCode[i] = target.device->compile(program.kernels[i]); };

@@ -1,5 +1,6 @@
 #include "Descriptor.h"
 
+#include "HostSteps.h"
 #include "StructWriter.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Dialect/Model.h"
@@ -15,38 +16,92 @@ constexpr const char *kWeightsSymbol = "weights";
 
 class DescriptorWriter : StructWriter {
 public:
-  DescriptorWriter(llvm::Module &module, const Program &program, SizeTable &sizes,
-                   const Weights &weights)
-      : StructWriter(module), program(program), graph(program.graph), sizes(sizes),
-        weights(weights) {}
+  DescriptorWriter(llvm::Module &module, const Program &program, const Weights &weights)
+      : StructWriter(module), program(program), weights(weights), host(program),
+        sizeFunctions(mlir::ModuleOp::create(program.graph->getLoc())) {}
 
-  void write(const Target &target) {
+  mlir::OwningOpRef<mlir::ModuleOp> write(const Target &target) && {
     auto ports = [&](const std::vector<Port> &all) {
       return table<opweave_port>(all, [&](const Port &each) { return port(each); });
     };
-    auto shapes = [&](const std::vector<Port> &all) {
-      Shape joined;
-      for (const Port &each : all)
-        llvm::append_range(joined, each.type.getShape());
-      return table<artifact::Size>(joined, [&](const Dim &dim) { return size(dim); });
-    };
-    Words inputSizes = shapes(inputsOf(graph)), outputSizes = shapes(outputsOf(graph));
-    Words requirements = table<artifact::Requirement>(program.requirements, [&](const auto &each) {
-      return size(each.first) + text(each.second);
-    });
-    Words launches = table<artifact::Launch>(
-        program.launches, [&](auto each) { return launch(each.first, each.second); });
-    Words workspace = size(graph->getAttrOfType<DimAttr>(kWorkspaceBytes).getValue());
+    Words outputSizes;
+    std::vector<Words> launches, describedSegments;
+    for (const Program::Segment &segment : program.segments) {
+      sizes.emplace(program, segment.graph);
+      for (size_t i = segment.firstLaunch; i < segment.endLaunch; ++i)
+        launches.push_back(launch(program.launches[i].first, program.launches[i].second));
+      if (&segment == &program.segments.back())
+        outputSizes = shapes(outputsOf(program.graph));
+      if (!host.steps.empty())
+        describedSegments.push_back(describe(segment));
+    }
+    Program::Segment whole = program.segments[0];
+    if (!host.steps.empty()) {
+      whole = {program.graph};
+      sizes.emplace(program, program.graph);
+    }
+    Words inputSizes = shapes(inputsOf(program.graph)), conditions = requirements(whole);
+    Words workspace = workspaceOf(whole.graph);
 
-    Words descriptor = text(target.name) + texts(target.features) + ports(inputsOf(graph)) +
-                       ports(outputsOf(graph)) + inputSizes + outputSizes + texts(program.symbols) +
-                       number(sizes.count()) + external(kComputeSizesSymbol) + requirements +
-                       launches + workspace + external(kWeightsSymbol) + number(weights.bytes);
-    exportAs<artifact::Descriptor>(artifact::kDescriptorSymbol, descriptor);
+    exportAs<artifact::Descriptor>(
+        artifact::kDescriptorSymbol,
+        text(target.name) + texts(target.features) + ports(inputsOf(program.graph)) +
+            ports(outputsOf(program.graph)) + inputSizes + outputSizes + texts(program.symbols) +
+            finishSizes() + conditions + table<artifact::Launch>(launches, std::identity()) +
+            workspace + external(kWeightsSymbol) + number(weights.bytes) +
+            (target.device ? external(artifact::kDeviceProgramSymbol) : number(0)) +
+            table<artifact::Segment>(describedSegments, std::identity()) +
+            table<artifact::Step>(host.steps, [&](const auto &each) { return step(each); }) +
+            number(host.slotCount));
+    return std::move(sizeFunctions);
   }
 
 private:
-  Words size(const Dim &dim) { return number(sizes.encode(dim)); }
+  Words size(const Dim &dim) { return number(sizes->encode(dim)); }
+
+  /// The count of the sizes so far, and the function that computes them.
+  Words finishSizes() {
+    std::string symbol = fmt::format("compute_sizes{}", sizeFunctionCount++);
+    mlir::OwningOpRef<mlir::ModuleOp> function = sizes->emitFunction(symbol);
+    sizeFunctions->getBody()->getOperations().splice(sizeFunctions->getBody()->end(),
+                                                     function->getBody()->getOperations());
+    return number(sizes->count()) + external(symbol);
+  }
+
+  Words shapes(const std::vector<Port> &ports) {
+    Shape joined;
+    for (const Port &each : ports)
+      llvm::append_range(joined, each.type.getShape());
+    return table<artifact::Size>(joined, [&](const Dim &dim) { return size(dim); });
+  }
+
+  Words requirements(const Program::Segment &segment) {
+    return table<artifact::Requirement>(segment.requirements, [&](const auto &each) {
+      return size(each.first) + text(each.second);
+    });
+  }
+
+  Words workspaceOf(mlir::func::FuncOp graph) {
+    auto bytes = graph->getAttrOfType<DimAttr>(kWorkspaceBytes);
+    return size(bytes ? bytes.getValue() : 0);
+  }
+
+  Words describe(const Program::Segment &segment) {
+    mlir::Operation *op = segment.graph->getParentOp();
+    auto slot = [&](mlir::Value value) { return number(host.slotOf(value)); };
+    Words words = requirements(segment);
+    words = words + workspaceOf(segment.graph) + number(segment.firstLaunch) +
+            number(segment.endLaunch) + table<int64_t>(op->getOperands(), slot);
+    words = words + table<artifact::Segment::Result>(op->getResults(), [&](mlir::Value result) {
+              return slot(result) + size(typeOf(result).getByteCount());
+            });
+    return finishSizes() + words;
+  }
+
+  Words step(const HostSteps::Step &step) {
+    return number(static_cast<int64_t>(step.action)) + number(step.target) + number(step.slot) +
+           number(step.position) + text(describeNodes(step.source->getLoc()));
+  }
 
   Words port(const Port &port) {
     const Shape &shape = port.type.getShape();
@@ -68,7 +123,8 @@ private:
       return at(artifact::Space::Weights, weights.offsets.lookup(constant.getValue()));
     if (std::optional<Dim> offset = workspaceOffsetOf(value))
       return at(artifact::Space::Workspace, *offset);
-    auto outputs = llvm::map_to_vector(graph.front().getTerminator()->getOperands(), storageOf);
+    auto outputs =
+        llvm::map_to_vector(value.getParentBlock()->getTerminator()->getOperands(), storageOf);
     return at(artifact::Space::Output, llvm::find(outputs, value) - outputs.begin());
   }
 
@@ -85,9 +141,12 @@ private:
   }
 
   const Program &program;
-  mlir::func::FuncOp graph;
-  SizeTable &sizes;
   const Weights &weights;
+  HostSteps host;
+  /// Those of the graph that is being described.
+  std::optional<SizeTable> sizes;
+  mlir::OwningOpRef<mlir::ModuleOp> sizeFunctions;
+  int64_t sizeFunctionCount = 0;
 };
 
 /// Octal escapes keep any character of a path from being read as assembly.
@@ -100,11 +159,10 @@ std::string escaped(const std::string &text) {
 
 } // namespace
 
-void emitDescriptor(llvm::Module &module, const Program &program, const Target &target,
-                    SizeTable &sizes, const Weights &weights, const std::string &weightsPath) {
-  DescriptorWriter(module, program, sizes, weights).write(target);
-  module.setModuleInlineAsm(
-      fmt::format(R"(
+mlir::OwningOpRef<mlir::ModuleOp> emitDescriptor(llvm::Module &module, const Program &program,
+                                                 const Target &target, const Weights &weights,
+                                                 const std::string &weightsPath) {
+  module.setModuleInlineAsm(fmt::format(R"(
 .section .note.opweave,"a",%note
 .balign 4
 .long {0}, 4, 1
@@ -117,9 +175,10 @@ void emitDescriptor(llvm::Module &module, const Program &program, const Target &
 .incbin "{5}"
 .text
 )",
-                  std::strlen(artifact::kNoteName) + 1, artifact::kNoteName,
-                  target.device ? artifact::kDeviceFormatVersion : artifact::kFormatVersion,
-                  kBufferAlignment, kWeightsSymbol, escaped(weightsPath)));
+                                        std::strlen(artifact::kNoteName) + 1, artifact::kNoteName,
+                                        artifact::kFormatVersion, kBufferAlignment, kWeightsSymbol,
+                                        escaped(weightsPath)));
+  return DescriptorWriter(module, program, weights).write(target);
 }
 
 void emitDeviceProgram(llvm::Module &module, const Program &program, const codegen::Device &device,

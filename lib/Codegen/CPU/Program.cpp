@@ -63,32 +63,37 @@ Program::Program(mlir::func::FuncOp graph, const Target &target) : graph(graph) 
   loadDialects(*graph.getContext());
   if (target.device)
     target.device->loadDialects(*graph.getContext());
-  for (RequireOp op : graph.getOps<RequireOp>())
-    requirements.emplace_back(op.getCondition(),
-                              describeNodes(op.getLoc()) + ": " + op.getMessage().str());
   for (Value input : graph.getArguments())
     for (const Dim &size : shapeOf(input))
       if (size.isSymbol() && !llvm::is_contained(symbols, size.str()))
         symbols.push_back(size.str());
+  llvm::append_range(symbols, measuredSymbolsOf(graph));
   std::map<std::vector<const void *>, size_t> known;
-  std::set<std::string> counted;
-  for (FusionOp fusion : graph.getOps<FusionOp>()) {
-    if (fusion.getAlias())
-      continue;
-    auto [entry, isNew] = known.try_emplace(structureOf(fusion, target), kernels.size());
-    launches.emplace_back(fusion, entry->second);
-    if (!isNew)
-      continue;
-    std::string name = fmt::format("kernel{}", kernels.size());
-    kernels.push_back(target.device ? target.device->emitKernel(fusion, name, symbols)
-                                    : emitKernel(fusion, name, target, symbols));
-    for (const Dim &count : kernels.back().indexedCounts)
-      if (counted.insert(count.str()).second)
-        requirements.emplace_back(
-            codegen::kMaxNarrowCount - count,
-            describeNodes(fusion.getLoc()) +
-                ": on a GPU, a tensor of open size has at most 2^30 elements; "
-                "fix its sizes with --shape");
+  for (mlir::func::FuncOp part : segmentsOf(graph)) {
+    Segment segment{part, launches.size()};
+    for (RequireOp op : part.getOps<RequireOp>())
+      segment.requirements.emplace_back(op.getCondition(),
+                                        describeNodes(op.getLoc()) + ": " + op.getMessage().str());
+    std::set<std::string> counted;
+    for (FusionOp fusion : part.getOps<FusionOp>()) {
+      if (fusion.getAlias())
+        continue;
+      auto [entry, isNew] = known.try_emplace(structureOf(fusion, target), kernels.size());
+      launches.emplace_back(fusion, entry->second);
+      std::string name = fmt::format("kernel{}", kernels.size());
+      if (isNew)
+        kernels.push_back(target.device ? target.device->emitKernel(fusion, name, symbols)
+                                        : emitKernel(fusion, name, target, symbols));
+      for (const Dim &count : kernels[entry->second].indexedCounts)
+        if (counted.insert(count.str()).second)
+          segment.requirements.emplace_back(
+              codegen::kMaxNarrowCount - count,
+              describeNodes(fusion.getLoc()) +
+                  ": on a GPU, a tensor of open size has at most 2^30 elements; "
+                  "fix its sizes with --shape");
+    }
+    segment.endLaunch = launches.size();
+    segments.push_back(std::move(segment));
   }
 }
 
@@ -102,10 +107,9 @@ int64_t SizeTable::encode(const Dim &size) {
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> SizeTable::emitFunction(const std::string &symbol) const {
-  mlir::func::FuncOp graph = program.graph;
-  CheckedBuilder b(graph.getContext(), symbol, 1, 0);
+  CheckedBuilder b(graph->getContext(), symbol, 1, 0);
   b.bindSymbols(b.argument(0), program.symbols);
-  for (LetOp let : graph.getOps<LetOp>())
+  for (LetOp let : graph->getRegion(0).getOps<LetOp>())
     b.bind(let.getSymbol().str(), b.emit(let.getValue()));
   for (int64_t i = 0; i < std::ssize(sizes); ++i)
     b.store(b.emit(sizes[i]), b.argument(0), kInt64, std::ssize(program.symbols) + i, {});

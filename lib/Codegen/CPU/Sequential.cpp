@@ -112,13 +112,13 @@ class LineSorter {
 public:
   LineSorter(KernelContext &kernel, SortOp op, const Index &task)
       : kernel(kernel), b(kernel.b), heap(kernel), keys(op.getInput()),
-        element(typeOf(keys).getElement()), length(shapeOf(keys)[1]),
-        count(static_cast<int64_t>(op.getCount())), outer(task[0]), inner(task[1]) {}
+        element(typeOf(keys).getElement()), length(shapeOf(keys)[1]), count(op.getCount()),
+        outer(task[0]), inner(task[1]) {}
 
   void emit() {
     b.loop(count, [&](const Dim &i) { heap.store(b.emit(i), at(i)); });
-    b.loop(count / 2,
-           [&](const Dim &i) { sink(b.emit(count / 2 - 1 - i), count / 2 - 1 - i, count); });
+    Dim parents = floorDiv(count, 2);
+    b.loop(parents, [&](const Dim &i) { sink(b.emit(parents - 1 - i), parents - 1 - i, count); });
 
     // Most vectors hold nothing that beats the root. Later positions lose ties.
     int64_t width = kernel.target.lanesOf(element);
@@ -161,7 +161,9 @@ private:
   /// Puts `item` into the hole at `start`, and lets it sink within the first `size` entries.
   void sink(Value item, const Dim &start, const Dim &size) {
     Register hole(b, b.emit(start));
-    b.loop(llvm::Log2_64(count), [&](const Dim &) {
+    // Levels past the last cost one comparison each.
+    Dim levels = count.isConstant() ? Dim(llvm::Log2_64(count.constant())) : min(count, 40);
+    b.loop(levels, [&](const Dim &) {
       Dim here = b.variable(hole.get(), count), left = 2 * here + 1;
       b.when({size - 1 - left}, [&] {
         Dim right = min(left + 1, size - 1);
@@ -180,9 +182,7 @@ private:
   ResultBuffer heap;
   Value keys;
   ElementType element;
-  Dim length;
-  int64_t count;
-  Dim outer, inner;
+  Dim length, count, outer, inner;
 };
 
 } // namespace
@@ -196,7 +196,8 @@ std::string emitSequential(KernelContext &kernel) {
     emitScan(kernel, scan);
   else
     kernel.forEachTask({shape[0], shape[2]}, [&](const Index &task) {
-      LineSorter(kernel, llvm::cast<SortOp>(root), task).emit();
+      kernel.b.when({shape[1] - 1},
+                    [&] { LineSorter(kernel, llvm::cast<SortOp>(root), task).emit(); });
     });
   return root->getName().stripDialect().str();
 }

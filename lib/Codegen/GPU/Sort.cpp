@@ -25,8 +25,8 @@ Number precedes(const Record &x, const Record &y) {
 class Network {
 public:
   Network(KernelContext &kernel, SortOp op)
-      : b(kernel.b), keys(op.getInput()), length(shapeOf(keys)[1]),
-        count(static_cast<int64_t>(op.getCount())), width(teamSizeFor(count)),
+      : b(kernel.b), keys(op.getInput()), length(shapeOf(keys)[1]), count(op.getCount().constant()),
+        width(teamSizeFor(count)),
         team(kernel, std::max(width, LineTeams::sizeFor(kernel, length))) {}
 
   std::string emit() {
@@ -115,7 +115,7 @@ private:
 /// a network it spreads one line over the whole device.
 std::string emitRanking(KernelContext &kernel, SortOp op) {
   GpuBuilder &b = kernel.b;
-  Dim length = shapeOf(op.getInput())[1], count = static_cast<int64_t>(op.getCount());
+  Dim length = shapeOf(op.getInput())[1], count = op.getCount();
   LineTeams team(kernel, kThreads);
   auto entryAt = [&](const Dim &position) {
     return Record{team.read(op.getInput(), b.variable(position, length)), team.number(position)};
@@ -148,8 +148,9 @@ std::string emitRanking(KernelContext &kernel, SortOp op) {
 } // namespace
 
 std::string emitSort(KernelContext &kernel, SortOp op) {
-  return op.getCount() > kMaxPasses * kThreads ? emitRanking(kernel, op)
-                                               : Network(kernel, op).emit();
+  return op.getCount().isConstant() && op.getCount().constant() <= kMaxPasses * kThreads
+             ? Network(kernel, op).emit()
+             : emitRanking(kernel, op);
 }
 
 } // namespace opweave::gpu

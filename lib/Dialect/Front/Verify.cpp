@@ -125,14 +125,16 @@ void Operator::check(mlir::TypeRange operands, size_t resultCount,
   checkFields(*dialect, definition->attributes, attributes);
 }
 
-mlir::Operation *Operator::create(mlir::OpBuilder &builder, mlir::Location location,
-                                  mlir::ValueRange operands, mlir::TypeRange results,
-                                  mlir::DictionaryAttr attributes) const {
+mlir::Operation *
+Operator::create(mlir::OpBuilder &builder, mlir::Location location, mlir::ValueRange operands,
+                 mlir::TypeRange results, mlir::DictionaryAttr attributes,
+                 llvm::MutableArrayRef<std::unique_ptr<mlir::Region>> graphs) const {
   check(operands.getTypes(), results.size(), attributes);
   mlir::OperationState state(location, dialect->name + "." + name, operands, results,
                              attributes.getValue());
   if (dialect->oldestVersion != dialect->newestVersion || opset != dialect->defaultVersion)
     state.addAttribute(kOpset, builder.getI64IntegerAttr(opset));
+  state.addRegions(graphs);
   return builder.create(state);
 }
 

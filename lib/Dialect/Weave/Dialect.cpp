@@ -66,7 +66,7 @@ void printDims(mlir::AsmPrinter &printer, const Shape &dims) {
 } // namespace
 
 void WeaveDialect::initialize() {
-  addTypes<TensorType, UntypedType>();
+  addTypes<TensorType, UntypedType, SequenceType>();
   addAttributes<CaseAttr, DimAttr, DimsAttr>();
   addOperations<
 #define GET_OP_LIST

@@ -237,10 +237,11 @@ TensorType ScanOp::inferType() {
 TensorType SortOp::inferType() {
   TensorType input = getInput().getType();
   checkLength(input.getRank(), 3, "axes");
+  checkLength(getType().getRank(), 3, "axes");
   Shape shape = input.getShape();
-  shape[1] = static_cast<int64_t>(getCount());
+  shape[1] = getCount();
   if (!input.getElement().isInteger() || isNonNegative(shape[1] - 1 - input.getShape()[1]))
-    fail("cannot take the {} largest along axis 1 of {}", getCount(), input.describe());
+    fail("cannot take the {} largest along axis 1 of {}", getCount().str(), input.describe());
   return TensorType::of(getContext(), shape, kInt64);
 }
 

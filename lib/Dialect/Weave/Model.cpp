@@ -15,6 +15,19 @@ Port makePort(mlir::StringAttr name, const char *prefix, size_t position, mlir::
           llvm::dyn_cast<TensorType>(type)};
 }
 
+void eraseUnusedIn(mlir::Block &block, llvm::DenseSet<mlir::ElementsAttr> &erased) {
+  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    if (op.getNumResults() > 0 && op.use_empty()) {
+      if (auto constant = llvm::dyn_cast<ConstantOp>(op))
+        erased.insert(constant.getValue());
+      op.erase();
+    } else if (!llvm::isa<FusionOp, SegmentOp>(op)) {
+      for (mlir::Region &region : op.getRegions())
+        eraseUnusedIn(region.front(), erased);
+    }
+  }
+}
+
 } // namespace
 
 mlir::func::FuncOp graphOf(mlir::ModuleOp model) {
@@ -44,16 +57,33 @@ mlir::DictionaryAttr portAttributes(mlir::MLIRContext *context, const std::strin
   return mlir::DictionaryAttr::get(context, {{kPortName, mlir::StringAttr::get(context, name)}});
 }
 
+std::vector<mlir::func::FuncOp> segmentsOf(mlir::func::FuncOp graph) {
+  std::vector<mlir::func::FuncOp> segments;
+  graph.walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation *op) {
+    if (llvm::isa<SegmentOp>(op))
+      segments.push_back(llvm::cast<mlir::func::FuncOp>(op->getRegion(0).front().front()));
+    return llvm::isa<SegmentOp, FusionOp>(op) ? mlir::WalkResult::skip()
+                                              : mlir::WalkResult::advance();
+  });
+  return segments.empty() ? std::vector{graph} : segments;
+}
+
+mlir::func::FuncOp wholeGraphOf(mlir::func::FuncOp segment) {
+  auto outer = segment->getParentOfType<mlir::func::FuncOp>();
+  return outer ? outer : segment;
+}
+
+std::vector<std::string> measuredSymbolsOf(mlir::func::FuncOp graph) {
+  std::vector<std::string> symbols;
+  graph.walk([&](MeasureOp op) { symbols.push_back(op.getSymbol().str()); });
+  return symbols;
+}
+
 void eraseUnused(mlir::func::FuncOp graph) {
   llvm::DenseSet<mlir::ElementsAttr> erased;
-  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(graph.front()))) {
-    if (op.getNumResults() == 0 || !op.use_empty())
-      continue;
-    if (auto constant = llvm::dyn_cast<ConstantOp>(op))
-      erased.insert(constant.getValue());
-    op.erase();
-  }
-  graph.walk([&](ConstantOp constant) { erased.erase(constant.getValue()); });
+  eraseUnusedIn(graph.front(), erased);
+  if (!erased.empty())
+    wholeGraphOf(graph).walk([&](ConstantOp constant) { erased.erase(constant.getValue()); });
   llvm::for_each(erased, releaseBlob);
 }
 

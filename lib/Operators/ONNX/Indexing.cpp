@@ -1,11 +1,50 @@
 #include "Tables.h"
+#include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Operators/Lookups.h"
+#include "opweave/Operators/Measures.h"
+#include "opweave/Operators/Selections.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
 namespace {
 
+/// The entry of `values` that input `axesAt` assigns to `axis`, as a scalar.
+Tensor entryFor(const Node &n, size_t axesAt, int64_t axis, Tensor values, const Dim &otherwise) {
+  Tensor axes = n.hasInput(axesAt) ? cast(n[axesAt], kInt64) : n.graph().iota(values.size(0));
+  Tensor isChosen =
+      equal(axes, axes.likeSize(axis)) | equal(axes, axes.likeSize(axis - n[0].rank()));
+  Tensor entry =
+      sum(where(isChosen, conform(cast(values, kInt64), axes.shape()), axes.like(0)), {0});
+  return reshape(where(0 < sum(cast(isChosen, kInt64), {0}), entry, axes.likeSize(otherwise)), {});
+}
+
+/// The axes that input `axesAt` can name.
+Axes possibleAxes(const Node &n, size_t axesAt, const Dim &count) {
+  Axes axes = identityOrder(n[0].rank());
+  if (!n.hasInput(axesAt))
+    return count.isConstant() ? identityOrder(count.constant()) : axes;
+  if (n.isConstant(axesAt))
+    return n.integers(axesAt);
+  Tensor given = cast(n[axesAt], kInt64), rank = given.likeSize(n[0].rank());
+  requireTrue(equal(sum(cast((given < -rank) | (rank <= given), kInt64), {0}), 0),
+              "an axis is out of range");
+  return axes;
+}
+
+Tensor sliceByData(const Node &n) {
+  Tensor x = n[0];
+  for (int64_t axis : possibleAxes(n, 3, n[1].size(0))) {
+    axis = x.axis(axis);
+    x = slice(x, axis, entryFor(n, 3, axis, n[1], 0), entryFor(n, 3, axis, n[2], x.size(axis)),
+              n.hasInput(4) ? entryFor(n, 3, axis, n[4], 1) : n.graph().size(1));
+  }
+  return x;
+}
+
 Tensor sliceAxes(const Node &n) {
+  for (size_t i = 1; i < n.operands.size(); ++i)
+    if (n.hasInput(i) && (i < 3 ? !evaluateSizes(n[i].value()) : !n.isConstant(i)))
+      return sliceByData(n);
   Shape starts = sizesFromAttributeOrInput(n, "starts", 1);
   Shape ends = sizesFromAttributeOrInput(n, "ends", 2);
   Axes axes = attributeOrInput(n, "axes", 3);
@@ -23,7 +62,7 @@ Tensor sliceAxes(const Node &n) {
 Results splitAxis(const Node &n) {
   int64_t axis = n.integer("axis");
   auto count = static_cast<int64_t>(n.resultCount());
-  Shape sizes = sizesFromAttributeOrInput(n, "split", 1);
+  Shape sizes = n.hasInput(1) ? n.counts(1) : sizesFromAttributeOrInput(n, "split", 1);
   if (sizes.empty()) {
     sizes.assign(count, ceilDiv(n[0].size(axis), count));
     sizes.back() = n[0].size(axis) - sizes[0] * (count - 1);
@@ -35,13 +74,23 @@ Results splitAxis(const Node &n) {
 
 Tensor padAxes(const Node &n) {
   Tensor x = n[0];
-  Shape pads = sizesFromAttributeOrInput(n, "pads", 1), before(x.rank()), after(x.rank());
-  Axes axes = n.hasInput(3) ? n.integers(3) : axesFrom(0, x.rank());
-  if (pads.size() != 2 * axes.size())
-    fail("it needs {} pads, and has {}", 2 * axes.size(), pads.size());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    before[x.axis(axes[i])] = pads[i];
-    after[x.axis(axes[i])] = pads[axes.size() + i];
+  Shape before(x.rank()), after(x.rank());
+  if (n.hasInput(3) && !n.isConstant(3)) {
+    Dim count = n[3].size(0);
+    Tensor pads = conform(n[1], {count * 2});
+    for (int64_t axis : possibleAxes(n, 3, count)) {
+      before[axis] = measureSigned(entryFor(n, 3, axis, take(pads, 0, 0, count), 0))[0];
+      after[axis] = measureSigned(entryFor(n, 3, axis, take(pads, 0, count, count), 0))[0];
+    }
+  } else {
+    Shape pads = sizesFromAttributeOrInput(n, "pads", 1);
+    Axes axes = possibleAxes(n, 3, x.rank());
+    if (pads.size() != 2 * axes.size())
+      fail("it needs {} pads, and has {}", 2 * axes.size(), pads.size());
+    for (size_t i = 0; i < axes.size(); ++i) {
+      before[x.axis(axes[i])] = pads[i];
+      after[x.axis(axes[i])] = pads[axes.size() + i];
+    }
   }
   size_t mode = n.choice("mode", {"edge", "reflect", "wrap", "constant"});
   if (mode <= static_cast<size_t>(PadMode::Wrap))
@@ -81,9 +130,7 @@ Tensor scatterAlongAxis(const Node &n) {
 }
 
 Tensor oneHotAlong(const Node &n) {
-  Dim depth = n[1].element().isFloat() && product(n[1].shape()) == 1
-                  ? n.constant(1).values<int64_t>()[0]
-                  : onlySize(n, 1);
+  Dim depth = measureCounts(cast(reshape(n[1], {}), kInt64))[0];
   Tensor values = reshape(n[2], {2});
   return oneHot(unsqueeze(cast(n[0], kInt64), {n.integer("axis")}), n.integer("axis"), depth,
                 take(values, 0, 0, 1), take(values, 0, 1, 1));
@@ -107,7 +154,7 @@ Tensor eyeLike(const Node &n) {
 Tensor cropOrPad(const Node &n) {
   Tensor x = n[0];
   Axes axes = n.integers("axes", identityOrder(x.rank()));
-  Shape sizes = n.sizes(1);
+  Shape sizes = n.counts(1);
   if (sizes.size() != axes.size())
     fail("it needs a size for each of {} axes", axes.size());
   for (auto [axis, size] : llvm::zip(axes, sizes)) {

@@ -79,17 +79,31 @@ Tensor maxUnpooling(const Node &n) {
   Shape shape = n[0].shape();
   for (size_t i = 0; i < window.sizes.size(); ++i)
     shape[2 + i] = covered(window, i, shape[2 + i]) - window.before[i] - window.after[i];
-  shape = n.hasInput(2) ? n.sizes(2) : shape;
+  shape = n.hasInput(2) ? n.counts(2) : shape;
   return unpool(n[0], checkedPositions(conform(n[1], n[0].shape()), product(shape)), shape);
 }
 
 /// Adds each element of each window to the pixel that the window would have read it from.
 Tensor columnsToImage(const Node &n) {
-  Shape image = n.sizes(1), plane = image;
+  Graph &graph = n.graph();
+  Shape image = n.counts(1), block = n.counts(2), plane = image;
   plane.insert(plane.begin(), {1, 1});
-  Tensor pixels = reshape(n.graph().iota(product(image)), plane);
-  Window window = onnxWindow(n, pixels, n.integers(2));
-  Tensor positions = flatten(windowsOf(pixels, window, pixels.like(-1)), pixels.rank());
+  Window window = onnxWindow(n, broadcastTo(n[0].like(0), plane), Axes(block.size(), 1));
+  // Each has the axes [windows..., taps...].
+  Tensor positions = graph.size(0), isInside = equal(positions, 0);
+  int64_t rank = std::ssize(image);
+  for (int64_t i = 0; i < rank; ++i) {
+    Dim reach = (block[i] - 1) * window.dilations[i] + 1;
+    Dim count =
+        floorDiv(window.before[i] + image[i] + window.after[i] - reach, window.strides[i]) + 1;
+    Tensor at =
+        alongAxis(graph.iota(count), i, 2 * rank) * graph.size(window.strides[i]) +
+        alongAxis(graph.iota(block[i]), rank + i, 2 * rank) * graph.size(window.dilations[i]) -
+        graph.size(window.before[i]);
+    positions = positions * graph.size(image[i]) + at;
+    isInside = isInside & (0 <= at) & (at < graph.size(image[i]));
+  }
+  positions = flatten(where(isInside, positions, positions.like(-1)), rank);
   Dim taps = positions.size(1), channels = floorDiv(n[0].size(1), taps);
   Tensor columns = conform(n[0], {n[0].size(0), channels * taps, positions.size(0)});
   Tensor zeros = broadcastTo(columns.like(0), {columns.size(0), channels, product(image)});

@@ -56,9 +56,8 @@ Adapter running(Function function) {
 }
 
 Results largest(const Node &n) {
-  int64_t count = n.has("k") ? n.integer("k") : onlyInteger(n, 1);
-  if (count < 0)
-    fail("k is {}, and must not be negative", count);
+  Dim count = n.has("k") ? n.integer("k") : onlySize(n, 1);
+  n.graph().require(count, "k must not be negative");
   return topK(n[0], n.integer("axis"), count, !n.has("largest") || n.flag("largest"));
 }
 

@@ -1,6 +1,8 @@
 // Resize and Upsample: where each result lies in the input.
 #include "Tables.h"
 #include "opweave/Interpreter/Interpreter.h"
+#include "opweave/Operators/ControlFlow.h"
+#include "opweave/Operators/Measures.h"
 #include "opweave/Operators/Resampling.h"
 #include "opweave/Support/Error.h"
 
@@ -16,13 +18,19 @@ enum class Mapping : uint8_t { Asymmetric, Half, PyTorch, Symmetric, HalfOfResul
 struct Resized {
   int64_t axis;
   Dim from, to;
-  /// The scale, unless it is simply the ratio of the sizes.
-  std::optional<double> scale;
+  /// A float64 scalar, unless it is simply the ratio of the sizes.
+  Optional scale;
 
-  std::optional<double> knownScale() const {
-    if (scale || !from.isConstant() || !to.isConstant())
-      return scale;
-    return static_cast<double>(to.constant()) / static_cast<double>(from.constant());
+  /// Null if there is no `scale`, or if it is not a constant.
+  std::optional<double> fixedScale() const {
+    std::optional<HostTensor> value = scale ? evaluateConstant(scale->value()) : std::nullopt;
+    return value ? std::optional(value->values<double>()[0]) : std::nullopt;
+  }
+  Tensor scaleOrRatio(Graph &graph) const {
+    return scale ? *scale : cast(graph.size(to), kFloat64) / cast(graph.size(from), kFloat64);
+  }
+  bool scalesBy(int64_t factor) const {
+    return to == from * factor && (!scale || fixedScale() == static_cast<double>(factor));
   }
 };
 
@@ -39,16 +47,27 @@ Dim scaled(const Dim &size, double scale) {
   return floorDiv(size * std::llround(scale * denominator), static_cast<int64_t>(denominator));
 }
 
-void keepAspectRatio(std::vector<Resized> &axes, bool fitsInside) {
-  std::vector<double> scales;
+Resized byScale(int64_t axis, const Dim &from, Tensor scale) {
+  Resized along{axis, from, 0, cast(scale, kFloat64)};
+  if (std::optional<double> fixed = along.fixedScale()) {
+    along.to = scaled(from, *fixed);
+  } else {
+    requireTrue(0 < scale, "a scale must be positive");
+    along.to = measure(scale.likeSize(from) * scale);
+  }
+  return along;
+}
+
+void keepAspectRatio(Graph &graph, std::vector<Resized> &axes, bool fitsInside) {
+  Tensor scale = axes.at(0).scaleOrRatio(graph);
   for (const Resized &along : axes) {
-    if (!along.knownScale() || along.from == 0)
-      fail("keep_aspect_ratio_policy needs fixed sizes that are not 0; fix them with --shape");
-    scales.push_back(*along.knownScale());
+    graph.require(along.from - 1, "keep_aspect_ratio_policy needs sizes that are not 0");
+    Tensor own = along.scaleOrRatio(graph);
+    scale = fitsInside ? minimum(scale, own) : maximum(scale, own);
   }
   for (Resized &along : axes) {
-    along.scale = fitsInside ? std::ranges::min(scales) : std::ranges::max(scales);
-    along.to = std::llround(*along.scale * static_cast<double>(along.from.constant()));
+    along.scale = scale;
+    along.to = measure(floor(scale * scale.likeSize(along.from) + 0.5));
   }
 }
 
@@ -57,25 +76,25 @@ std::vector<Resized> resizedAxes(const Node &n) {
   Axes axes = n.integers("axes", identityOrder(x.rank()));
   size_t scalesAt = n.version() < 11 ? 1 : 2;
   auto isGiven = [&](size_t i) { return n.hasInput(i) && product(n[i].shape()) != 0; };
-  std::vector<double> scales = n.has("scales")     ? n.reals("scales")
-                               : isGiven(scalesAt) ? n.constant(scalesAt).values<double>()
-                                                   : std::vector<double>();
-  Shape sizes = isGiven(3) ? n.sizes(3) : Shape();
-  if (scales.empty() == sizes.empty() || scales.size() + sizes.size() != axes.size())
+  Optional scales = n.has("scales")     ? n.graph().vector(kFloat32, n.reals("scales"))
+                    : isGiven(scalesAt) ? Optional(n[scalesAt])
+                                        : std::nullopt;
+  Shape sizes = isGiven(3) ? n.counts(3) : Shape();
+  if (scales ? !sizes.empty() || scales->shape() != Shape{std::ssize(axes)}
+             : sizes.size() != axes.size())
     fail("it needs either scales or sizes, with an entry for each of {} axes", axes.size());
   std::vector<Resized> result;
   for (auto [i, axis] : llvm::enumerate(axes)) {
     if (llvm::is_contained(llvm::map_range(result, std::mem_fn(&Resized::axis)), x.axis(axis)))
       fail("axis {} is listed twice", axis);
-    auto scale =
-        sizes.empty() ? std::optional<double>(static_cast<float>(scales[i])) : std::nullopt;
-    result.push_back(
-        {x.axis(axis), x.size(axis), scale ? scaled(x.size(axis), *scale) : sizes[i], scale});
+    result.push_back(scales ? byScale(x.axis(axis), x.size(axis),
+                                      reshape(take(*scales, 0, static_cast<int64_t>(i), 1), {}))
+                            : Resized{x.axis(axis), x.size(axis), sizes[i]});
   }
   if (!sizes.empty() && n.has("keep_aspect_ratio_policy"))
     if (size_t policy =
             n.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}))
-      keepAspectRatio(result, policy == 1);
+      keepAspectRatio(n.graph(), result, policy == 1);
   return result;
 }
 
@@ -107,7 +126,7 @@ Tensor positionsOf(Graph &graph, const Resized &along, Mapping mapping) {
 
 Tensor nearest(const Node &n, Tensor at, const Resized &along) {
   if (!n.has("nearest_mode"))
-    return *along.scale < 1 ? ceil(at) : floor(at);
+    return where(along.scaleOrRatio(n.graph()) < 1, ceil(at), floor(at));
   size_t mode =
       n.choice("nearest_mode", {"floor", "ceil", "round_prefer_ceil", "round_prefer_floor"});
   return std::array{floor(at), ceil(at), floor(at + 0.5), ceil(at - 0.5)}[mode];
@@ -117,8 +136,7 @@ Tensor nearest(const Node &n, Tensor at, const Resized &along) {
 std::optional<int64_t> wholeFactor(const Node &n, const Resized &along, Mapping mapping) {
   constexpr int64_t kMaxFactor = 1024;
   int64_t factor = estimate(along.to) / std::max<int64_t>(estimate(along.from), 1);
-  if (mapping >= Mapping::Corners || factor > kMaxFactor || along.to != along.from * factor ||
-      along.scale.value_or(factor) != static_cast<double>(factor))
+  if (mapping >= Mapping::Corners || factor > kMaxFactor || !along.scalesBy(factor))
     return std::nullopt;
   // These mappings treat all elements alike, so one element tells.
   Tensor picks = nearest(n, positionsOf(n.graph(), {0, 1, factor, along.scale}, mapping), along);
@@ -127,12 +145,13 @@ std::optional<int64_t> wholeFactor(const Node &n, const Resized &along, Mapping 
   return factor;
 }
 
-double stretchOf(const Node &n, const Resized &along) {
+Optional stretchOf(const Node &n, const Resized &along) {
   if (!n.flag("antialias") || along.to == 0)
-    return 1;
-  if (!along.knownScale())
-    fail("antialias needs scales or fixed sizes; fix the sizes with --shape");
-  return std::max(1.0, 1 / *along.knownScale());
+    return std::nullopt;
+  Tensor scale = along.scaleOrRatio(n.graph());
+  return knownTruth(1 <= scale) == true
+             ? std::nullopt
+             : Optional(where(0 < scale, maximum(1, 1 / scale), scale.like(1)));
 }
 
 Tensor resize(const Node &n) {
@@ -154,7 +173,7 @@ Tensor resize(const Node &n) {
   std::vector<Resized> axes = resizedAxes(n);
   std::vector<AxisPositions> sampled;
   for (auto [i, along] : llvm::enumerate(axes)) {
-    if (mapping != Mapping::Crop && along.to == along.from && along.scale.value_or(1) == 1)
+    if (mapping != Mapping::Crop && along.scalesBy(1))
       continue;
     if (!isNonNegative(along.from - 1))
       n.graph().require(along.from * along.to - along.to, "an empty axis cannot be enlarged");
@@ -172,8 +191,8 @@ Tensor resize(const Node &n) {
       Tensor fits = alongAxis((0 <= at) & (at <= last), along.axis, x.rank());
       isInside = isInside ? *isInside & fits : fits;
     }
-    sampled.push_back(
-        {along.axis, isNearest ? nearest(n, at, along) : at, isNearest ? 1 : stretchOf(n, along)});
+    sampled.push_back({along.axis, isNearest ? nearest(n, at, along) : at,
+                       isNearest ? std::nullopt : stretchOf(n, along)});
   }
   x = resampleAt(x, sampled, filter, n.flag("exclude_outside"));
   return isInside ? where(*isInside, x, n.scalar("extrapolation_value")) : x;

@@ -1,9 +1,9 @@
 // Operators that make tensors, or give them another shape.
 #include "Tables.h"
 #include "opweave/Dialect/Constants.h"
-#include "opweave/Support/Error.h"
-
-#include <cmath>
+#include "opweave/Interpreter/Interpreter.h"
+#include "opweave/Operators/ControlFlow.h"
+#include "opweave/Operators/Measures.h"
 
 namespace opweave::ops {
 namespace {
@@ -26,22 +26,26 @@ Tensor constant(const Node &n) {
 
 Tensor constantOfShape(const Node &n) {
   Tensor fill = n.has("value") ? constant(n) : n.graph().constant(HostTensor(kFloat32, {}));
-  return broadcastTo(reshape(fill, {}), n.sizes(0));
+  return broadcastTo(reshape(fill, {}), n.counts(0));
 }
 
 Dim rangeLength(const Node &n) {
   if (llvm::any_of(n.inputs(), [](Tensor x) { return product(x.shape()) != 1; }))
     fail("its inputs must be scalars");
+  auto scalar = [&](size_t i, ElementType type) { return cast(reshape(n[i], {}), type); };
+  requireTrue(cast(n[2], kBool), "the step is 0");
   if (n[0].element().isFloat()) {
-    auto scalar = [&](size_t i) { return n.constant(i).reshaped({}).values<double>()[0]; };
-    double length = std::ceil((scalar(1) - scalar(0)) / scalar(2));
-    if (!std::isfinite(length) || length > kMaxTensorBytes)
-      fail("the range has no end");
-    return static_cast<int64_t>(std::max(length, 0.0));
+    Tensor length = ceil((scalar(1, kFloat64) - scalar(0, kFloat64)) / scalar(2, kFloat64));
+    requireTrue(length <= kMaxTensorBytes, "the range has no end");
+    return measure(length);
+  }
+  if (!n.isConstant(2) || !evaluateSizes(n[0].value()) || !evaluateSizes(n[1].value())) {
+    Tensor step = scalar(2, kInt64);
+    if (knownTruth(equal(step, 1) & equal(scalar(0, kInt64), 0)) == true)
+      return measure(n[1]);
+    return measure((scalar(1, kInt64) - scalar(0, kInt64) + step - sign(step)) / step);
   }
   int64_t step = n.integers(2).at(0);
-  if (step == 0)
-    fail("the step is 0");
   Dim distance = (n.sizes(1).at(0) - n.sizes(0).at(0)) * (step > 0 ? 1 : -1);
   return ceilDiv(max(distance, 0), std::abs(step));
 }
@@ -51,8 +55,30 @@ Tensor range(const Node &n) {
   return start + cast(n.graph().iota(rangeLength(n)), start.element()) * step;
 }
 
+/// Reshape's sizes. Any that depend on data have had their 0 or -1 resolved.
+Shape sizesOfReshape(const Node &n) {
+  Tensor given = n[1];
+  if (given.rank() != 1 || !given.size(0).isConstant() || evaluateSizes(given.value()))
+    return n.sizes(1);
+  std::vector<std::optional<Dim>> known;
+  for (int64_t axis = 0; axis < given.size(0).constant(); ++axis)
+    known.push_back(evaluateSize(given.value(), {axis}));
+  Shape copied = n[0].shape();
+  copied.resize(known.size());
+  Tensor sizes =
+      n.flag("allowzero") ? given : where(equal(given, 0), n.graph().sizes(copied), given);
+  if (!llvm::is_contained(known, Dim(-1)))
+    sizes = where(equal(sizes, -1),
+                  sizes.likeSize(product(n[0].shape())) / -reduce(weave::Function::Mul, sizes, {0}),
+                  sizes);
+  Shape shape;
+  for (const std::optional<Dim> &size : known)
+    shape.push_back(size ? *size : measureCounts(take(sizes, 0, std::ssize(shape), 1))[0]);
+  return shape;
+}
+
 Tensor reshapeTo(const Node &n) {
-  Shape shape = n.sizes(1);
+  Shape shape = sizesOfReshape(n);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
     if (shape[axis] == 0 && !n.flag("allowzero"))
       shape[axis] = n[0].size(axis);
@@ -102,7 +128,7 @@ AdapterTable onnxShapes() {
       {"DepthToSpace",
        [](const Node &n) { return depthToSpace(n[0], n.integer("blocksize"), blockIsInner(n)); }},
       {"Expand",
-       [](const Node &n) { return broadcastTo(n[0], broadcastShapes(n[0].shape(), n.sizes(1))); }},
+       [](const Node &n) { return broadcastTo(n[0], broadcastShapes(n[0].shape(), n.counts(1))); }},
       {"Flatten", [](const Node &n) { return flatten(n[0], n.integer("axis")); }},
       {"Range", range},
       {"Reshape", reshapeTo},
@@ -111,7 +137,7 @@ AdapterTable onnxShapes() {
       {"SpaceToDepth",
        [](const Node &n) { return spaceToDepth(n[0], n.integer("blocksize"), blockIsInner(n)); }},
       {"Squeeze", squeezeAxes},
-      {"Tile", [](const Node &n) { return tile(n[0], n.sizes(1)); }},
+      {"Tile", [](const Node &n) { return tile(n[0], n.counts(1)); }},
       {"Transpose", transposeAxes},
       {"Unsqueeze", [](const Node &n) { return unsqueeze(n[0], attributeOrInput(n, "axes", 1)); }},
   };

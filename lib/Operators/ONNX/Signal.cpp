@@ -48,12 +48,24 @@ Tensor transform(const Node &n) {
   return transpose(unsqueeze(fourier(whole, true).real, {-1}), order);
 }
 
+/// [batch, parts, samples] -> [batch, parts, frames, length]
+Tensor framesOf(Tensor x, const Dim &length, const Dim &step) {
+  if (length.isConstant() && step.isConstant())
+    return windowsOf(x, {{length.constant()}, {step.constant()}, {1}, {0}, {0}}, x.like(0));
+  Graph &graph = x.graph();
+  graph.require(step - 1, "the step between frames must be positive");
+  Tensor starts = graph.iota(floorDiv(x.size(2) - length, step) + 1) * graph.size(step);
+  return gatherAt(x, unsqueeze(starts, {1}) + graph.iota(length), 2);
+}
+
 Tensor shortTimeTransform(const Node &n) {
   Dim length = n.hasInput(3) ? onlySize(n, 3) : n.hasInput(2) ? n[2].size(0) : n[0].size(1);
-  if (n[0].rank() != 3 || !length.isConstant())
-    fail("it needs a signal of rank 3, and frames of a fixed length");
-  Window window{{length.constant()}, {onlyInteger(n, 1)}, {1}, {0}, {0}};
-  Tensor frames = windowsOf(transposeMatrices(n[0]), window, n[0].like(0));
+  if (n[0].rank() != 3)
+    fail("it needs a signal of rank 3");
+  if (n.hasInput(2))
+    n.graph().requireZero(std::exchange(length, n[2].size(0)) - n[2].size(0),
+                          "the window must be as long as a frame");
+  Tensor frames = framesOf(transposeMatrices(n[0]), length, onlySize(n, 1));
   if (n.hasInput(2))
     frames = frames * conform(n[2], {length});
   Tensor y = joined(fourier(partsOf(transpose(frames, {0, 2, 3, 1})), false));

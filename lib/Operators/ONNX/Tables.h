@@ -35,15 +35,19 @@ Activation onnxActivation(const std::string &name, llvm::ArrayRef<double> &alpha
 /// The element type that an attribute names.
 ElementType onnxType(const Node &n, llvm::StringRef attribute);
 
-/// The one element of an input that follows from constants and sizes.
-inline Dim onlySize(const Node &n, size_t position) {
+inline void checkOnlyElement(const Node &n, size_t position) {
   if (product(n[position].shape()) != 1)
     fail("input '{}' must have one element", n.op.definition->operands[position].name);
-  return n.sizes(position)[0];
+}
+
+/// The one element of an input, which must not be negative.
+inline Dim onlySize(const Node &n, size_t position) {
+  checkOnlyElement(n, position);
+  return n.counts(position)[0];
 }
 
 inline int64_t onlyInteger(const Node &n, size_t position) {
-  onlySize(n, position);
+  checkOnlyElement(n, position);
   return n.integers(position)[0];
 }
 
