@@ -5,8 +5,8 @@
 #include <algorithm>
 
 /// A model with control flow, or with sizes that depend on data, is cut into segments: runs of
-/// launches whose sizes are known when they start. Steps on the host join them. Tensors pass between
-/// segments in numbered slots, the first of which are the model's inputs.
+/// launches whose sizes are known when they start. Steps on the host join them. Tensors pass
+/// between segments in numbered slots, the first of which are the model's inputs.
 namespace opweave::artifact {
 
 inline constexpr int64_t kMaxMeasured = int64_t{1} << 40;
