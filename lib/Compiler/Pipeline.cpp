@@ -8,6 +8,7 @@
 #include "opweave/Dialect/Ort.h"
 #include "opweave/Support/LayoutTags.h"
 #include "opweave/Transforms/Transforms.h"
+#include "opweave/Transforms/Winograd.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Transforms/Passes.h"
@@ -88,6 +89,12 @@ constexpr PassInfo kFuseDepthwise{"fuse-depthwise", "Feed depthwise convolutions
                                   runTransform<fuseDepthwise>};
 constexpr PassInfo kFusePrologues{"fuse-prologues", "Compute a contraction's input in its kernel",
                                   runTransform<fusePrologues>};
+constexpr PassInfo kWinograd{"winograd", "Prepare convolutions for Winograd's method",
+                             runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                               applyWinograd(graph, [&](weave::ConvOp conv) {
+                                 return cpu::planWinograd(conv, options.target);
+                               });
+                             }>};
 constexpr PassInfo kAssignLayouts{"assign-layouts", "Choose the layouts between kernels",
                                   runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                     std::optional<Layout> forced;
@@ -106,7 +113,8 @@ constexpr std::array kPasses{&kLowerFront,    &kAddGradients,  &kFixPorts,      
                              &kSimplify,      &kFoldConstants, &kSinkViews,     &kFoldScales,
                              &kMergeSiblings, &kPlacePadding,  &kFuseAttention, &kSplitReductions,
                              &kSplitConcats,  &kFuse,          &kFuseOutputs,   &kFuseShuffles,
-                             &kFuseDepthwise, &kFusePrologues, &kAssignLayouts, &kPlanMemory};
+                             &kFuseDepthwise, &kFusePrologues, &kWinograd,      &kAssignLayouts,
+                             &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -206,6 +214,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     // A map is cheapest in an epilogue, and a convolution with a prologue feeds no other.
     for (const PassInfo *info : {&kFuseOutputs, &kFuseShuffles, &kFuseDepthwise, &kFusePrologues})
       add(*info);
+    add(kWinograd);
     // Only what crosses a kernel's boundary has a layout.
     add(kAssignLayouts);
     // Folding the reorders of constants packs the weights.

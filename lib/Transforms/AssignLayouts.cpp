@@ -94,7 +94,8 @@ private:
       return argument ? &fusion->getOpOperand(argument.getArgNumber()) : nullptr;
     };
     for (mlir::Operation &op : *fusion.getBody()) {
-      if (op.hasTrait<Contraction>())
+      // The weights for Winograd's method are packed already.
+      if (op.hasTrait<Contraction>() && !isWinograd(&op))
         exactLayouts[operandFor(op.getOperand(1))] = policy.weightsLayout(&op);
       if (!llvm::isa<ConvOp>(op))
         continue;

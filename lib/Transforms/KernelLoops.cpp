@@ -61,6 +61,10 @@ private:
 
   void addInput(mlir::Operation *contraction) {
     auto conv = llvm::dyn_cast<ConvOp>(contraction);
+    if (isWinograd(contraction)) {
+      addAlong(conv.getInput(), isStrided(conv) ? -1 : 1);
+      return;
+    }
     bool isStaged = hasStagedInput(contraction), hasLanes = isDepthwise(contraction);
     KernelLoop &loop = addAlong(contraction->getOperand(0), channelAxisOf(contraction),
                                 isStaged || hasLanes ? Walk::Kind::Lanes : Walk::Kind::Depth);

@@ -22,6 +22,7 @@ REWRITES = [
     "fuse-shuffles",
     "fuse-depthwise",
     "fuse-prologues",
+    "winograd",
     "share-buffers",
 ]
 
@@ -44,7 +45,8 @@ def network():
     y = graph.op("Reshape", y, [0, 2, CHANNELS, SIDE, SIDE])
     y = graph.op("Reshape", graph.op("Transpose", y, perm=[0, 2, 1, 3, 4]), [0, -1, SIDE, SIDE])
     y = graph.op("Concat", y, conv(graph, y, inputs=2 * CHANNELS), axis=1)
-    y = graph.op("Reshape", conv(graph, y, inputs=3 * CHANNELS), [0, 0, -1])
+    y = conv(graph, y, inputs=3 * CHANNELS, taps=3, pads=[1] * 4)
+    y = graph.op("Reshape", y, [0, 0, -1])
     tokens = graph.op("Tanh", graph.op("Transpose", y, perm=[0, 2, 1]))
     queries, keys, values = (graph.op("MatMul", tokens, weights(CHANNELS, 8)) for _ in range(3))
     scores = graph.op("MatMul", queries, graph.op("Transpose", keys, perm=[0, 2, 1]))
@@ -63,7 +65,7 @@ def convolutions():
 
 def plan(cli, graph, *options):
     facts = cli.inspect(cli.save_model(graph), "--cpu", "haswell", *options)
-    return [kernel["ops"] for kernel in facts["kernels"]]
+    return [(kernel["ops"], kernel["schedule"]) for kernel in facts["kernels"]]
 
 
 @pytest.mark.parametrize("rewrite", REWRITES)

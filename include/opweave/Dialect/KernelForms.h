@@ -14,6 +14,15 @@ inline bool startsAligned(mlir::Value value, int64_t bytes) {
   return mod(workspaceOffsetOf(value).value_or(0), bytes) == 0;
 }
 
+/// The loops that a fusion needs, on any target.
+enum class Skeleton : uint8_t { Rows, Sequential, Product, Depthwise, Attention };
+Skeleton skeletonOf(FusionOp fusion);
+
+/// On a convolution that its kernel computes by Winograd's method: the outputs of a tile, down and
+/// across. It changes how the result is computed, and not what it means.
+inline constexpr llvm::StringLiteral kWinogradTile = "weave.winograd";
+inline bool isWinograd(mlir::Operation *op) { return op && op->hasAttr(kWinogradTile); }
+
 /// Whether the root of `fusion` works through an axis in order.
 bool isSequential(FusionOp fusion);
 bool isDepthwise(mlir::Operation *contraction);
@@ -21,6 +30,7 @@ bool isDepthwise(mlir::Operation *contraction);
 int64_t channelAxisOf(mlir::Operation *contraction);
 /// Whether each pixel of the result reads just the same pixel of the input.
 bool isPointwise(ConvOp conv);
+bool isStrided(ConvOp conv);
 
 /// Whether the kernel computes the input of `contraction`, and does not just view an argument.
 bool hasStagedInput(mlir::Operation *contraction);

@@ -12,11 +12,18 @@ namespace {
 
 std::string emitLoops(KernelContext &kernel) {
   mlir::Operation *contraction = kernel.fusion.getContraction();
-  if (std::optional<Attention> attention = Attention::endingIn(contraction))
-    return emitAttention(kernel, *attention);
-  if (contraction)
-    return isDepthwise(contraction) ? emitDepthwise(kernel) : emitProduct(kernel);
-  return isSequential(kernel.fusion) ? emitSequential(kernel) : emitRows(kernel);
+  switch (skeletonOf(kernel.fusion)) {
+  case Skeleton::Attention:
+    return emitAttention(kernel, Attention::endingIn(contraction).value());
+  case Skeleton::Product:
+    return isWinograd(contraction) ? emitWinograd(kernel) : emitProduct(kernel);
+  case Skeleton::Depthwise:
+    return emitDepthwise(kernel);
+  case Skeleton::Sequential:
+    return emitSequential(kernel);
+  default:
+    return emitRows(kernel);
+  }
 }
 
 } // namespace
@@ -62,9 +69,8 @@ Dim bytesOf(FusionOp fusion) {
     bytes = bytes + bytesIn(result);
   for (mlir::Value input : fusion.getBody()->getArguments()) {
     // A lookup reads only what it picks.
-    mlir::Operation *user = *input.user_begin();
-    bool isPicked =
-        input.hasOneUse() && llvm::isa<GatherOp, SliceOp>(user) && user->getOperand(0) == input;
+    mlir::Operation *user = input.hasOneUse() ? *input.user_begin() : nullptr;
+    bool isPicked = user && llvm::isa<GatherOp, SliceOp>(user) && user->getOperand(0) == input;
     bytes = bytes + bytesIn(isPicked ? user->getResult(0) : input);
   }
   return bytes;

@@ -25,6 +25,7 @@ struct KernelContext {
 std::string emitRows(KernelContext &kernel);
 std::string emitSequential(KernelContext &kernel);
 std::string emitProduct(KernelContext &kernel);
+std::string emitWinograd(KernelContext &kernel);
 std::string emitDepthwise(KernelContext &kernel);
 std::string emitAttention(KernelContext &kernel, const weave::Attention &attention);
 

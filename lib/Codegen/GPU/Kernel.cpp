@@ -13,11 +13,18 @@ std::string emitLoops(KernelContext &kernel) {
   if (product(kernel.fusion.getType().getShape()) == 0)
     return "empty";
   mlir::Operation *contraction = kernel.fusion.getContraction();
-  if (std::optional<Attention> attention = Attention::endingIn(contraction))
-    return emitAttention(kernel, *attention);
-  if (contraction)
-    return isDepthwise(contraction) ? emitDepthwise(kernel) : emitProduct(kernel);
-  return isSequential(kernel.fusion) ? emitSequential(kernel) : emitRows(kernel);
+  switch (skeletonOf(kernel.fusion)) {
+  case Skeleton::Attention:
+    return emitAttention(kernel, Attention::endingIn(contraction).value());
+  case Skeleton::Product:
+    return emitProduct(kernel);
+  case Skeleton::Depthwise:
+    return emitDepthwise(kernel);
+  case Skeleton::Sequential:
+    return emitSequential(kernel);
+  default:
+    return emitRows(kernel);
+  }
 }
 
 /// The sizes of all that `fusion` finds positions in.

@@ -15,6 +15,15 @@ std::optional<Dim> workspaceOffsetOf(mlir::Value value) {
   return offset == -1 ? std::nullopt : std::optional(offset);
 }
 
+Skeleton skeletonOf(FusionOp fusion) {
+  mlir::Operation *contraction = fusion.getContraction();
+  if (Attention::endingIn(contraction))
+    return Skeleton::Attention;
+  if (contraction)
+    return isDepthwise(contraction) ? Skeleton::Depthwise : Skeleton::Product;
+  return isSequential(fusion) ? Skeleton::Sequential : Skeleton::Rows;
+}
+
 bool isSequential(FusionOp fusion) {
   mlir::Operation *root = fusion.getRoot().getDefiningOp();
   return root && root->hasTrait<Sequential>();
@@ -31,7 +40,11 @@ int64_t channelAxisOf(mlir::Operation *contraction) {
 
 bool isPointwise(ConvOp conv) {
   return product(std::span(shapeOf(conv.getWeights())).subspan(3)) == 1 && !conv.isPadded() &&
-         llvm::all_of(conv.getStrides(), [](int64_t stride) { return stride == 1; });
+         !isStrided(conv);
+}
+
+bool isStrided(ConvOp conv) {
+  return llvm::any_of(conv.getStrides(), [](int64_t stride) { return stride > 1; });
 }
 
 bool hasStagedInput(mlir::Operation *contraction) {
