@@ -1,5 +1,6 @@
 // Evaluates a model's shape arithmetic symbolically, one element at a time.
 #include "Evaluate.h"
+#include "FloatSizes.h"
 #include "opweave/Dialect/Functions.h"
 #include "opweave/Interpreter/Interpreter.h"
 
@@ -123,7 +124,11 @@ private:
   std::optional<Dim> computeElementwise(ElementwiseOp op, const Index &index) {
     std::vector<Dim> operands;
     for (mlir::Value input : op.getInputs()) {
-      std::optional<Dim> operand = elementAt(input, index);
+      bool truncates = op.getFunction() == Function::Cast && typeOf(input).getElement().isFloat() &&
+                       op.getType().getElement().isInteger();
+      std::optional<Dim> operand =
+          truncates ? truncatedSize(input, index, std::bind_front(&SizeEvaluator::elementAt, this))
+                    : elementAt(input, index);
       if (!operand)
         return std::nullopt;
       operands.push_back(*operand);

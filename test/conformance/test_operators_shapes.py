@@ -95,6 +95,27 @@ def size_used_as_data(graph):
     return graph.op("Div", x, graph.op("Sqrt", length))
 
 
+def padded_by_float_arithmetic(graph):
+    """As timm pads for TensorFlow's models."""
+    x = graph.add(feed("n", "m"))
+    length = graph.op("Cast", size_of(graph, x, [1]), to=TensorProto.FLOAT)
+    steps = graph.op("Ceil", graph.op("Div", length, 3.0))
+    total = graph.op("Max", graph.op("Sub", graph.op("Mul", steps, 3.0), length), 0.0)
+    half = graph.op("Cast", graph.op("Div", total, 2.0), to=TensorProto.INT64)
+    rest = graph.op("Sub", total, graph.op("Cast", half, to=TensorProto.FLOAT))
+    rest = graph.op("Cast", rest, to=TensorProto.INT64)
+    return graph.op("Pad", x, graph.op("Concat", [0], half, [0], rest, axis=0))
+
+
+def padded_to_windows_and_rolled(graph):
+    """As a Swin Transformer prepares its windows."""
+    x = graph.add(feed("n", "m"))
+    missing = graph.op("Sub", [4], graph.op("Mod", size_of(graph, x, [1]), [4]))
+    x = graph.op("Pad", x, graph.op("Concat", [0, 0, 0], graph.op("Mod", missing, [4]), axis=0))
+    parts = [graph.op("Slice", x, [start], [end], [1]) for start, end in [(-2, 2**62), (0, -2)]]
+    return graph.op("Concat", *parts, axis=1)
+
+
 SOURCES = [
     built_by(constants_of_each_form),
     built_by(constants_in_typed_fields),
@@ -117,9 +138,22 @@ COMPUTED_SHAPES = [
     built_by(causal_mask),
     built_by(token_expanded_over_batch),
     built_by(size_used_as_data),
+    built_by(padded_by_float_arithmetic),
+    built_by(padded_to_windows_and_rolled),
 ]
 
 
 @pytest.mark.parametrize("graph", SOURCES + COMPUTED_SHAPES)
 def test_matches_onnx_runtime(cli, graph, mode):
     assert graph_violations(cli, graph, *mode) == []
+
+
+@pytest.mark.parametrize(
+    ("graph", "size"),
+    [
+        (*built_by(padded_by_float_arithmetic).values, "3*floordiv(m + 2, 3)"),
+        (*built_by(padded_to_windows_and_rolled).values, "4*floordiv(m + 3, 4)"),
+    ],
+)
+def test_a_padded_size_has_a_short_form(cli, graph, size):
+    assert f"float32[n, {size}]" in cli.succeed("check", cli.save_model(graph))
