@@ -7,7 +7,7 @@ from comparisons import graph_violations
 from graph_tables import (
     single,
 )
-from harness.graph import feed, given, weights
+from harness.graph import Graph, feed, given, weights
 
 
 def statistics(channels, source=weights):
@@ -15,7 +15,19 @@ def statistics(channels, source=weights):
     return [source(channels)] * 3 + [source(channels, low=0.1, high=2)]
 
 
+def group_norm_as_exported(shape, groups):
+    graph = Graph()
+    x = graph.add(feed(*shape, low=100, high=106))
+    grouped = graph.op("Reshape", x, [0, groups, -1])
+    y = graph.op("InstanceNormalization", grouped, weights(groups), weights(groups))
+    graph.returning(graph.op("Reshape", y, graph.op("Shape", x)))
+    return pytest.param(graph, id=f"{groups} groups of {shape}")
+
+
 NORMS = [
+    group_norm_as_exported((2, 18, 5, 7), 6),
+    group_norm_as_exported(("n", 18, "m", "k"), 1),
+    group_norm_as_exported(("n", 4, "m"), 4),
     single("BatchNormalization", feed(2, 19, 5, 7), *statistics(19)),
     single("BatchNormalization", feed(5, 19), *statistics(19), epsilon=0.1, opset=9),
     single("BatchNormalization", feed("n", 3, "m"), *statistics(3, feed)),

@@ -10,6 +10,7 @@ Tensor lpNorm(Tensor x, int64_t p, const std::function<Tensor(Tensor)> &total);
 Tensor inverseRootMeanSquare(Tensor x, const Axes &axes, double epsilon);
 /// Standardizes each group of channels of each item.
 Tensor standardizeGroups(Tensor x, int64_t groups, double epsilon);
+Tensor instanceNorm(Tensor x, Tensor scale, Tensor bias, double epsilon);
 /// A log-softmax that keeps its relative accuracy for a class that is nearly certain, at the cost
 /// of another reduction. A loss may consist of nothing else.
 Tensor logProbabilities(Tensor x, const Axes &axes);

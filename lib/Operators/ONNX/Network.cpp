@@ -144,8 +144,7 @@ Results batchNormalization(const Node &n) {
 }
 
 Tensor instanceNormalization(const Node &n) {
-  Tensor x = standardize(n[0], axesFrom(2, n[0].rank()), n.real("epsilon")).values;
-  return plusChannelBias(x * alongAxis(n[1], 1, x.rank()), n, 2);
+  return instanceNorm(n[0], n[1], n[2], n.real("epsilon"));
 }
 
 Results layerNormalization(const Node &n) {
