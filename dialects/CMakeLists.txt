@@ -43,6 +43,7 @@ endfunction()
 
 opweave_front_dialect(OpweaveOnnxDialect onnx)
 opweave_front_dialect(OpweaveOrtDialect ort)
+opweave_front_dialect(OpweavePreviewDialect preview)
 opweave_front_dialect(OpweaveDmlDialect dml)
 
 # `opweave ops import` carries DirectML's annotations.

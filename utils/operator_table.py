@@ -8,7 +8,7 @@ import subprocess
 from harness.paths import OPWEAVE, ROOT
 
 PAGE = ROOT / "docs" / "operators.md"
-DOMAINS = {"onnx": "Standard", "ort": "`com.microsoft`"}
+DOMAINS = {"onnx": "Standard", "ort": "`com.microsoft`", "preview": "Preview"}
 HEADER = "| Domain | State | Count | Operators |\n|---|---|---|---|\n"
 
 

@@ -6,6 +6,7 @@
 #include "opweave/Dialect/Front.h"
 #include "opweave/Dialect/Model.h"
 #include "opweave/Dialect/Ort.h"
+#include "opweave/Dialect/Preview.h"
 #include "opweave/Support/LayoutTags.h"
 #include "opweave/Transforms/Transforms.h"
 #include "opweave/Transforms/Winograd.h"
@@ -235,6 +236,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, weave::WeaveDialect>();
   onnx::registerDialect(registry);
   ort::registerDialect(registry);
+  preview::registerDialect(registry);
   dml::registerDialect(registry);
   cpu::registerDialects(registry);
   gpu::registerDialects(registry);

@@ -80,7 +80,11 @@ Attended attention(Tensor queries, Tensor keys, Tensor values, const AttentionOp
   auto guarded = [&](Tensor x) {
     return isBlind ? where(broadcastTo(*isBlind, x.shape()), x.like(0), x) : x;
   };
-  Tensor weights = softmax(biased, {-1});
+  auto changed = [&](const Activation &change, Tensor x) {
+    return change ? reshape(change(ungrouped(x)), x.shape()) : x;
+  };
+  Tensor weights =
+      changed(options.changeWeights, softmax(changed(options.changeScores, biased), {-1}));
   Tensor mixed = guarded(matmul(cast(weights, values.element()), shared(values)));
   return {cast(ungrouped(mixed), queries.element()),
           {ungrouped(scaled), ungrouped(capped), ungrouped(biased), ungrouped(guarded(weights))}};

@@ -19,10 +19,11 @@ AdapterTable merged(std::initializer_list<AdapterTable (*)()> tables) {
 
 const Adapter *findAdapter(const front::Operator &op) {
   static const std::map<std::string, AdapterTable> kByConventions{
-      {"onnx", merged({onnxControlFlow, onnxSequences, onnxSelections, onnxPointwise, onnxNetwork,
-                       onnxReductions, onnxShapes, onnxIndexing, onnxActivations, onnxResize,
-                       onnxSampling, onnxRecurrent, onnxQuantized, onnxTransformer, onnxSignal,
-                       onnxContrib, onnxRandom, onnxText, onnxContribAttention})},
+      {"onnx",
+       merged({onnxControlFlow, onnxSequences, onnxSelections, onnxPointwise,        onnxNetwork,
+               onnxReductions,  onnxShapes,    onnxIndexing,   onnxActivations,      onnxResize,
+               onnxSampling,    onnxRecurrent, onnxQuantized,  onnxTransformer,      onnxSignal,
+               onnxContrib,     onnxRandom,    onnxText,       onnxContribAttention, onnxPreview})},
       {"directml", merged({dmlElements, dmlNetwork, dmlIndexing, dmlSampling, dmlQuantized})}};
   auto table = kByConventions.find(op.dialect->conventions);
   if (table == kByConventions.end())

@@ -10,7 +10,8 @@ namespace opweave {
 
 ModelBuilder::ModelBuilder(mlir::MLIRContext &context, const std::string &path,
                            const ReadOptions &options)
-    : builder(&context), folder(std::filesystem::path(path).parent_path()), options(options) {
+    : builder(&context), path(path), folder(std::filesystem::path(path).parent_path()),
+      options(options) {
   context.loadDialect<mlir::func::FuncDialect, weave::WeaveDialect>();
   mlir::Location nowhere = builder.getUnknownLoc();
   module = mlir::ModuleOp::create(nowhere);

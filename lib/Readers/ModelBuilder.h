@@ -37,7 +37,7 @@ public:
 
   mlir::OpBuilder builder;
   /// Where the model's other files are.
-  const std::string folder;
+  const std::string path, folder;
   const ReadOptions &options;
 
 private:

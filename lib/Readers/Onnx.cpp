@@ -109,14 +109,20 @@ private:
     for (const proto::OperatorSetIdProto &import : file.opset_import())
       opsets[domainOf(import.domain())] = import.version();
     int64_t opset = opsets.lookup(standard.onnxDomain);
-    if (opset != 0 && (opset < standard.oldestVersion || opset > standard.newestVersion))
+    // An older model is fine if none of its operators changed before the oldest opset.
+    auto hasChanged = [&](const proto::NodeProto &node) {
+      auto versions = standard.operators.find(node.op_type());
+      return versions != standard.operators.end() && versions->second.front().since > opset;
+    };
+    if (opset > standard.newestVersion ||
+        (opset != 0 && opset < standard.oldestVersion && llvm::any_of(graph.node(), hasChanged)))
       fail("the model has opset {}, and opsets {} to {} are supported; export it with one of those",
            opset, standard.oldestVersion, standard.newestVersion);
   }
 
   void readInitializer(proto::TensorProto &tensor) {
     try {
-      model.addWeight(tensor.name(), takeOnnxTensor(tensor, model.folder));
+      model.addWeight(tensor.name(), takeOnnxTensor(tensor, model.path));
     } catch (const Error &error) {
       model.define(tensor.name(),
                    model.addUnsupported(model.locate(weave::kWeight, tensor.name()), {}, 1, error)
@@ -167,7 +173,7 @@ private:
       return builder.getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(attribute.strings()));
     case proto::AttributeProto::TENSOR:
       return weave::toAttribute(builder.getContext(),
-                                takeOnnxTensor(*attribute.mutable_t(), model.folder));
+                                takeOnnxTensor(*attribute.mutable_t(), model.path));
     default:
       return builder.getUnitAttr();
     }
@@ -178,6 +184,8 @@ private:
     // ONNX Runtime's optimizer writes this operator of its own into the standard domain.
     if (domain == standard.onnxDomain && node.op_type() == "SimplifiedLayerNormalization")
       domain = "com.microsoft";
+    if (domain == "ai.onnx.preview.training" && preview.operators.contains(node.op_type()))
+      domain = preview.onnxDomain;
     if (domain == standard.onnxDomain)
       return {standard, node.op_type(), opsets.lookup(domain)};
     // Several dialects may share a domain. The one that has the operator serves it.
@@ -200,7 +208,7 @@ private:
       mlir::NamedAttrList attributes;
       std::map<std::string, std::unique_ptr<mlir::Region>> graphs;
       for (proto::AttributeProto &attribute : *node.mutable_attribute()) {
-        if (attribute.has_g() && op.dialect == &standard)
+        if (attribute.has_g() && (op.dialect == &standard || op.dialect == &preview))
           graphs[attribute.name()] = readSubgraph(*attribute.mutable_g(), location);
         if (attribute.name().empty())
           fail("an attribute has no name");
@@ -225,6 +233,7 @@ private:
   proto::ModelProto file;
   proto::GraphProto &graph;
   const DialectDefinition &standard;
+  const DialectDefinition &preview = front::findDialect(*builder.getContext(), "preview");
   llvm::StringMap<int64_t> opsets;
 };
 

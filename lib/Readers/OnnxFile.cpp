@@ -54,8 +54,21 @@ HostTensor viewBytes(ElementType type, const std::vector<int64_t> &shape, llvm::
   return reinterpret_cast<uintptr_t>(bytes.data()) % type.bytes == 0 ? view : view.clone();
 }
 
+/// A link in a downloaded folder must not put another of the user's files into the artifact. A
+/// cache such as Hugging Face's links the model too, and keeps both files in one place.
+bool staysWithModel(const std::filesystem::path &data, const std::filesystem::path &model) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::path target = fs::canonical(data, error);
+  auto isIn = [&](const fs::path &folder) {
+    return !folder.empty() && std::ranges::mismatch(folder, target).in1 == folder.end();
+  };
+  return isIn(fs::canonical(model.parent_path() / ".", error)) ||
+         isIn(fs::canonical(model, error).parent_path());
+}
+
 HostTensor mapExternal(const TensorProto &proto, ElementType type,
-                       const std::vector<int64_t> &shape, const std::filesystem::path &folder) {
+                       const std::vector<int64_t> &shape, const std::filesystem::path &model) {
   std::string location;
   uint64_t offset = 0, length = packedByteCount(type, shape);
   for (const auto &entry : proto.external_data()) {
@@ -66,11 +79,15 @@ HostTensor mapExternal(const TensorProto &proto, ElementType type,
               .getAsInteger(10, entry.key() == "offset" ? offset : length))
         fail("its external {} '{}' is not a number", entry.key(), entry.value());
   }
-  std::string path = pathInside(folder, location);
+  std::string path = pathInside(model.parent_path(), location);
   std::error_code error;
   uint64_t size = std::filesystem::file_size(path, error);
   if (error)
     fail("cannot read its external data {}: {}", path, error.message());
+  if (!staysWithModel(path, model))
+    fail("its external data {} is a link, and must lie inside the folder of the model; copy the "
+         "file there",
+         path);
   if (offset > size || length > size - offset)
     fail("its external data {} is truncated: it has {} bytes, not {} from offset {}", path, size,
          length, offset);
@@ -107,11 +124,11 @@ ElementType onnxElementType(int64_t code) {
        name.empty() ? std::to_string(code) : llvm::StringRef(name).lower());
 }
 
-HostTensor takeOnnxTensor(TensorProto &proto, const std::filesystem::path &folder) {
+HostTensor takeOnnxTensor(TensorProto &proto, const std::filesystem::path &model) {
   ElementType type = onnxElementType(proto.data_type());
   std::vector<int64_t> shape(proto.dims().begin(), proto.dims().end());
   if (proto.data_location() == TensorProto::EXTERNAL)
-    return mapExternal(proto, type, shape, folder);
+    return mapExternal(proto, type, shape, model);
   if (proto.has_raw_data()) {
     std::shared_ptr<std::string> bytes(proto.release_raw_data());
     return viewBytes(type, shape, *bytes, bytes);

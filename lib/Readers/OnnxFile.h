@@ -16,7 +16,8 @@ namespace opweave {
 /// Throws for a type that Opweave does not have.
 ElementType onnxElementType(int64_t code);
 
-/// Takes the elements out of `proto`. External data must lie in `folder`, and is mapped.
-HostTensor takeOnnxTensor(::onnx::TensorProto &proto, const std::filesystem::path &folder);
+/// Takes the elements out of `proto`. External data must lie in the folder of the file `model`, and
+/// is mapped.
+HostTensor takeOnnxTensor(::onnx::TensorProto &proto, const std::filesystem::path &model);
 
 } // namespace opweave

@@ -68,7 +68,7 @@ def test_the_hugging_face_cache_links_each_file_to_a_blob(cli, matches):
     assert matches(snapshot / "model.onnx")
 
 
-@pytest.mark.parametrize("way", ["relative", "absolute"])
+@pytest.mark.parametrize("way", ["relative", "absolute", "link", "folder link"])
 def test_external_data_must_not_lead_elsewhere(cli, way):
     folder, outside = cli.folder / "m", cli.folder / "elsewhere/data"
     model = save_external(folder, "data")

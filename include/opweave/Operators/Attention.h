@@ -18,6 +18,8 @@ struct AttentionOptions {
   Optional bias;
   /// Whether a query whose bias is -Inf for every key gives zeros, and not NaN.
   bool zeroesBlindRows = false;
+  /// Applied before and after the softmax, to tensors laid out like the bias.
+  Activation changeScores, changeWeights;
 };
 
 struct Attended {

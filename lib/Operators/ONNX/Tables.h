@@ -20,6 +20,7 @@ AdapterTable onnxTransformer();
 AdapterTable onnxSignal();
 AdapterTable onnxRandom();
 AdapterTable onnxText();
+AdapterTable onnxPreview();
 AdapterTable onnxContrib();
 AdapterTable onnxContribAttention();
 
