@@ -1,5 +1,6 @@
 #include "Kernel.h"
 
+#include "FloatMode.h"
 #include "Skeletons.h"
 #include "opweave/Codegen/Product.h"
 #include "opweave/Dialect/KernelForms.h"
@@ -26,6 +27,13 @@ std::string emitLoops(KernelContext &kernel) {
   }
 }
 
+/// Many CPUs take a hundred cycles to multiply a subnormal, and a product meets each many times.
+bool flushesSubnormals(FusionOp fusion, const Target &target) {
+  mlir::Operation *contraction = fusion.getContraction();
+  return !target.hasStrictMath && contraction &&
+         typeOf(contraction->getResult(0)).getElement() == kFloat32;
+}
+
 } // namespace
 
 void KernelContext::forEachTask(const Shape &grid,
@@ -39,6 +47,8 @@ Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &targ
                   std::span<const std::string> symbols) {
   CpuBuilder b(fusion.getContext(), symbol, 2, 2);
   b.hasScaleInstruction = llvm::is_contained(target.features, "avx512vl");
+  // The table must fit the vectors that LLVM is told to use.
+  b.hasLookUpInstruction = b.hasScaleInstruction && target.lanesOf(kFloat32) == codegen::kTableSize;
   std::vector<mlir::Value> buffers;
   for (int64_t i = 0; i < fusion->getNumOperands() + fusion->getNumResults(); ++i)
     buffers.push_back(b.loadPointer(b.argument(0), i));
@@ -48,7 +58,10 @@ Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &targ
   codegen::BodyEmitter body(b, fusion, buffers);
   KernelContext kernel{target, fusion, b, body, Dim::symbol("_begin"), Dim::symbol("_end")};
 
-  std::string schedule = product(fusion.getType().getShape()) == 0 ? "empty" : emitLoops(kernel);
+  std::string schedule = "empty";
+  if (product(fusion.getType().getShape()) != 0)
+    emitInFloatMode(b, target, flushesSubnormals(fusion, target),
+                    [&] { schedule = emitLoops(kernel); });
   return {symbol, schedule, kernel.taskCount, b.finish()};
 }
 
