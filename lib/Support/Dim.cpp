@@ -35,7 +35,8 @@ int compareFactors(const Dim::Term &lhs, const Dim::Term &rhs) {
 }
 
 /// A quotient of open sizes, such as the frames that a stride leaves of a sound, is an open size
-/// like any other. It would be 0 or less if the sound itself were only of the typical size.
+/// like any other. It would be 0 or less if the sound itself were only of the typical size. So
+/// to count the tiles of a size, divide its estimate.
 Dim atTypicalSizes(const Dim &dim) {
   Dim sum = dim.constant();
   for (const Dim::Term &term : dim.terms()) {

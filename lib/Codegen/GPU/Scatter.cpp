@@ -24,11 +24,12 @@ public:
                                    : kThreads / teamSizeFor(estimate(shape[0] * shape[2]))) {}
 
   std::string emit() {
-    int64_t across = estimate(ceilDiv(shape[0] * shape[2], kThreads / team.size));
+    int64_t across = ceilDiv(estimate(shape[0] * shape[2]), kThreads / team.size).constant();
     Dim blocks = ceilDiv(rows, team.size);
+    int64_t typicalBlocks = ceilDiv(estimate(rows), team.size).constant();
     parts = kernel.target.cores * kWorkgroupsPerCore / std::max<int64_t>(across, 1);
-    parts = static_cast<int64_t>(llvm::bit_ceil<uint64_t>(
-        std::max({parts, estimate(blocks) / kMaxRowsPerThread, int64_t{1}})));
+    parts = static_cast<int64_t>(
+        llvm::bit_ceil<uint64_t>(std::max({parts, typicalBlocks / kMaxRowsPerThread, int64_t{1}})));
     listedRows = b.shared(b.getIntegerType(b.indexBits), kTile, /*hasQuads=*/false);
     listedUpdates = b.shared(b.getIntegerType(b.indexBits), kTile, /*hasQuads=*/false);
 

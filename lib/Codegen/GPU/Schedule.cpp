@@ -15,13 +15,16 @@ constexpr double kLatency = 500;
 constexpr int64_t kRegistersPerCore = 65536, kRegistersBesideSums = 64;
 
 double typical(const Dim &dim) { return static_cast<double>(std::max<int64_t>(estimate(dim), 1)); }
+double typicalParts(const Dim &size, int64_t part) {
+  return typical(ceilDiv(estimate(size), part));
+}
 
 double cyclesOf(const ProductSchedule &schedule, const codegen::Product &product,
                 const Target &target) {
-  double workgroups = typical(product.batches * ceilDiv(product.rows, schedule.rows) *
-                              ceilDiv(product.columns, schedule.columns));
+  double workgroups = typical(product.batches) * typicalParts(product.rows, schedule.rows) *
+                      typicalParts(product.columns, schedule.columns);
   double perCore = std::ceil(workgroups / typical(target.cores));
-  double stages = typical(ceilDiv(opweave::product(product.taps) * product.depth, schedule.depth));
+  double stages = typicalParts(opweave::product(product.taps) * product.depth, schedule.depth);
   double volume = typical(schedule.rows * schedule.columns * schedule.depth);
   double bytes = typical(product.element.bytes);
   double arithmetic = volume / (schedule.usesTensorCores ? kTensorMultiplies : kMultiplies);
