@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/Terminate\\.cpp$")
 if(OPWEAVE_RUNTIME_GPUS)
   list(FILTER sources EXCLUDE REGEX "/NoGpus\\.cpp$")
 else()
@@ -17,7 +18,7 @@ if(OPWEAVE_RUNTIME_GPUS)
   target_include_directories(OpweaveRuntimeObjects SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
 endif()
 
-add_library(opweave_runtime SHARED $<TARGET_OBJECTS:OpweaveRuntimeObjects>)
+add_library(opweave_runtime SHARED $<TARGET_OBJECTS:OpweaveRuntimeObjects> Terminate.cpp)
 set_target_properties(opweave_runtime PROPERTIES EXPORT_NAME Runtime SOVERSION 0 INSTALL_RPATH "")
 # It has a private copy of what it uses of C++'s library. Its worker threads outlive any dlclose.
 target_link_options(opweave_runtime PRIVATE -static-libstdc++ -static-libgcc
