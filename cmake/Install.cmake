@@ -26,8 +26,7 @@ install(FILES ${PROJECT_BINARY_DIR}/package/opweave.pc
 set(CPACK_COMPONENTS_ALL runtime)
 
 if(OPWEAVE_COMPILER)
-  install(TARGETS opweave opweave-opt COMPONENT compiler)
-  install(TARGETS opweave_compiler EXPORT OpweaveCompiler COMPONENT compiler)
+  install(TARGETS opweave opweave-opt opweave_compiler EXPORT OpweaveCompiler COMPONENT compiler)
   install(EXPORT OpweaveCompiler NAMESPACE Opweave:: DESTINATION ${cmake_folder} COMPONENT compiler)
   list(JOIN runtime_headers | runtime_header_names)
   install(DIRECTORY include/opweave/ DESTINATION ${header_folder} COMPONENT compiler

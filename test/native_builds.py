@@ -1,6 +1,7 @@
 """Runs the build tools, for tests of what users build themselves."""
 
 import fcntl
+import re
 import shlex
 import subprocess
 from contextlib import contextmanager
@@ -19,6 +20,10 @@ def succeed(*command, **options):
     return result.stdout
 
 
+def needed_by(path):
+    return re.findall(r"\(NEEDED\).*\[(.*)\]", succeed("llvm-readelf-22", "--dynamic", path))
+
+
 def build_project(source, folder, *options):
     compilers = [f"-DCMAKE_C_COMPILER={CC}", f"-DCMAKE_CXX_COMPILER={CXX}"]
     if not (folder / "build.ninja").exists():
@@ -28,9 +33,9 @@ def build_project(source, folder, *options):
 
 
 def build_program(name, *options):
-    """Builds test/programs and a runtime for CPUs, in a folder that all test processes share."""
+    """Builds run_piped and a runtime for CPUs, in a folder that all test processes share."""
     with _locked(BUILD / "test" / f"{name}.lock"):
-        return build_project(PROGRAMS, BUILD / "test" / name, *options)
+        return build_project(PROGRAMS, BUILD / "test" / name, *options) / "run_piped"
 
 
 @contextmanager

@@ -58,4 +58,8 @@ Result<Model> compile(const Graph &graph, const Options &options = {});
 /// Replaces the file at `path` only once the artifact is complete.
 Result<> compileToFile(const Graph &graph, const std::string &path, const Options &options = {});
 
+/// Writes an object for static linking, and a C header whose identifiers start with `name`.
+Result<> compileToObject(const Graph &graph, const std::string &path, const std::string &headerPath,
+                         const std::string &name, const Options &options = {});
+
 } // namespace opweave

@@ -10,7 +10,8 @@ namespace opweave {
 /// How to compile. Each member is the option of `opweave compile` that docs/cli.md describes.
 struct Options {
   std::string target = "cpu";
-  /// Empty for this machine's CPU, or with a `triple` for any CPU of that architecture.
+  /// One name, or several with commas between them. Empty for this machine's CPU, or with a
+  /// `triple` for any CPU of that architecture.
   std::string cpu;
   /// Such as "aarch64-linux-gnu".
   std::string triple;

@@ -11,6 +11,8 @@ extern "C" {
 
 #define OPWEAVE_API __attribute__((visibility("default")))
 
+#define OPWEAVE_WORKSPACE_ALIGNMENT 64
+
 typedef enum opweave_status {
   OPWEAVE_OK = 0,
   OPWEAVE_BAD_ARTIFACT = 1,
@@ -61,6 +63,20 @@ typedef struct opweave_device {
 typedef void (*opweave_observer)(void *user, size_t kernel, const void *const *buffers,
                                  size_t buffer_count);
 
+/* The caller's own threads. */
+typedef struct opweave_thread_pool {
+  /* How many of them a run may keep busy. */
+  size_t threads;
+  /* Calls task(argument, i) for each i below `count`, in any order and on any threads, and returns
+   * when all have. No task waits for another. Each needs 1 MiB of stack. */
+  void (*parallel_for)(void *user, size_t count, void (*task)(void *argument, size_t index),
+                       void *argument);
+  void *user;
+} opweave_thread_pool;
+
+/* A model that is linked into the program. `opweave compile --header` declares it. */
+typedef struct opweave_object opweave_object;
+
 /* Immutable; any number of threads may share one. */
 typedef struct opweave_model opweave_model;
 
@@ -84,6 +100,9 @@ OPWEAVE_API opweave_status opweave_model_load(const char *path, opweave_model **
 /* The same, but it also takes an artifact whose extensions this CPU lacks, to be described. Such a
  * model gives no context, and a plan only if all its sizes are fixed. */
 OPWEAVE_API opweave_status opweave_model_open(const char *path, opweave_model **model);
+
+OPWEAVE_API opweave_status opweave_model_from_object(const opweave_object *object,
+                                                     opweave_model **model);
 
 /* Free the model's contexts first. */
 OPWEAVE_API void opweave_model_free(opweave_model *model);
@@ -117,6 +136,18 @@ OPWEAVE_API opweave_status opweave_context_create_on(const opweave_model *model,
 OPWEAVE_API void opweave_context_free(opweave_context *context);
 OPWEAVE_API size_t opweave_context_threads(const opweave_context *context);
 OPWEAVE_API const opweave_device *opweave_context_device(const opweave_context *context);
+
+/* Makes later runs on a CPU keep their intermediate results in the caller's `memory`, whose address
+ * is a multiple of OPWEAVE_WORKSPACE_ALIGNMENT. opweave_model_plan tells how many bytes a run
+ * needs; with fewer, it fails with OPWEAVE_OUT_OF_MEMORY. Between runs the caller may use the
+ * memory for anything but the next run's inputs. Null returns to the context's own. */
+OPWEAVE_API opweave_status opweave_context_set_workspace(opweave_context *context, void *memory,
+                                                         size_t bytes);
+
+/* Makes later runs on a CPU use a copy of `pool`, and start no threads. Null returns to the
+ * runtime's own. */
+OPWEAVE_API opweave_status opweave_context_set_thread_pool(opweave_context *context,
+                                                           const opweave_thread_pool *pool);
 
 /* Runs the model on `inputs`, in the model's order, and describes the results in `outputs`. The
  * context owns the results until its next run ends, so they may be that run's inputs. */

@@ -1,13 +1,16 @@
 #include "Source.h"
+#include "opweave/Compiler/StaticObject.h"
 #include "opweave/Support/Files.h"
 
 namespace opweave {
 namespace {
 
-void writeArtifact(const Graph &graph, const std::string &path, const Options &options) {
+Compilation open(const Graph &graph, const Options &options) {
   CompileOptions resolved = resolve(options);
-  auto read = [&](mlir::MLIRContext &context) { return graph.source().read(context, resolved); };
-  Compilation(graph.source().name, read, resolved.pipeline).writeArtifact(path);
+  auto read = [graph, resolved](mlir::MLIRContext &context) {
+    return graph.source().read(context, resolved);
+  };
+  return {graph.source().name, read, resolved.pipeline};
 }
 
 } // namespace
@@ -15,7 +18,7 @@ void writeArtifact(const Graph &graph, const std::string &path, const Options &o
 Result<Model> compile(const Graph &graph, const Options &options) {
   return attempt<Model>([&] {
     TemporaryFile artifact("so");
-    writeArtifact(graph, artifact.path(), options);
+    open(graph, options).writeArtifact(artifact.path());
     return Model::load(artifact.path());
   });
 }
@@ -23,7 +26,16 @@ Result<Model> compile(const Graph &graph, const Options &options) {
 Result<> compileToFile(const Graph &graph, const std::string &path, const Options &options) {
   return attempt([&] {
     checkNotTheModel(graph.source().name, path);
-    writeArtifact(graph, path, options);
+    open(graph, options).writeArtifact(path);
+  });
+}
+
+Result<> compileToObject(const Graph &graph, const std::string &path, const std::string &headerPath,
+                         const std::string &name, const Options &options) {
+  return attempt([&] {
+    for (const std::string &output : {path, headerPath})
+      checkNotTheModel(graph.source().name, output);
+    writeStaticObject(open(graph, options), path, headerPath, name);
   });
 }
 

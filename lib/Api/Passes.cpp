@@ -4,6 +4,16 @@
 #include "opweave/Transforms/Transforms.h"
 
 namespace opweave {
+namespace {
+
+PipelineOptions pipelineOf(const Options &options) {
+  PipelineOptions pipeline = resolve(options).pipeline;
+  if (!pipeline.lesserTargets.empty())
+    fail("a module is compiled for one CPU, and '{}' names several", options.cpu);
+  return pipeline;
+}
+
+} // namespace
 
 Result<mlir::OwningOpRef<mlir::ModuleOp>> importGraph(mlir::MLIRContext &context,
                                                       const Graph &graph, const Options &options) {
@@ -17,7 +27,7 @@ Result<mlir::OwningOpRef<mlir::ModuleOp>> importGraph(mlir::MLIRContext &context
 
 Result<> addStage(mlir::OpPassManager &passes, Stage stage, const Options &options) {
   return attempt([&] {
-    PipelineOptions pipeline = resolve(options).pipeline;
+    PipelineOptions pipeline = pipelineOf(options);
     addPasses(passes.nest<mlir::func::FuncOp>(), stage, pipeline);
   });
 }
@@ -30,7 +40,7 @@ Result<> writeArtifact(mlir::OwningOpRef<mlir::ModuleOp> model, const std::strin
     mlir::func::FuncOp graph = weave::graphOf(*model);
     if (!graph->hasAttr(kWorkspaceBytes))
       fail("the model's memory is not planned; run the passes of Stage::Fused first");
-    cpu::writeArtifact(graph, resolve(options).pipeline.target, path, {});
+    cpu::writeArtifact(graph, pipelineOf(options).target, path, {});
   });
 }
 

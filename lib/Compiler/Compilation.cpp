@@ -1,5 +1,6 @@
 #include "opweave/Compiler/Compilation.h"
 
+#include "opweave/Codegen/ArtifactBuilder.h"
 #include "opweave/Compiler/Catalog.h"
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Runtime/Ports.h"
@@ -48,12 +49,17 @@ SymbolValues bindInputs(const std::vector<weave::Port> &ports, std::span<const H
 
 Compilation::Compilation(const std::string &path, const CompileOptions &options)
     : Compilation(path, options.pipeline) {
-  loadDefinitionFiles(context, options.definitionFiles);
-  model = inFile(name, [&] { return readModel(context, path, options.reading, fileScript); });
+  read = [this, options](mlir::MLIRContext &into) {
+    loadDefinitionFiles(into, options.definitionFiles);
+    fileScript = {};
+    return inFile(name, [&] { return readModel(into, name, options.reading, fileScript); });
+  };
+  model = read(context);
 }
 
-Compilation::Compilation(std::string modelName, Reader read, PipelineOptions options)
+Compilation::Compilation(std::string modelName, Reader reader, PipelineOptions options)
     : Compilation(std::move(modelName), std::move(options)) {
+  read = std::move(reader);
   model = inFile(name, [&] { return read(context); });
 }
 
@@ -111,9 +117,20 @@ std::vector<HostTensor> Compilation::interpret(std::span<const HostTensor> tenso
   return opweave::interpret(weave::graphOf(*model), tensors, bindInputs(inputs(), tensors));
 }
 
-void Compilation::writeArtifact(const std::string &path, const cpu::Progress &progress) && {
+void Compilation::writeArtifact(const std::string &path, const cpu::Progress &progress,
+                                const std::string &symbol) && {
+  cpu::ArtifactBuilder artifact(1 + options.lesserTargets.size(), symbol);
   advanceTo(Stage::Fused);
-  cpu::writeArtifact(weave::graphOf(*model), options.target, path, progress);
+  artifact.add(graph(), options.target, progress);
+  // Passes free the weights that they replace, so each variant starts from the model's file.
+  for (const cpu::Target &target : options.lesserTargets) {
+    PipelineOptions lesser = options;
+    lesser.target = target;
+    Compilation variant(name, read, lesser);
+    variant.advanceTo(Stage::Fused);
+    artifact.add(variant.graph(), target, progress);
+  }
+  artifact.finish(path);
 }
 
 } // namespace opweave

@@ -5,6 +5,8 @@
 
 #include "llvm/TargetParser/Triple.h"
 
+#include <set>
+
 namespace opweave {
 namespace {
 
@@ -17,29 +19,42 @@ llvm::Triple parseTriple(const std::string &text) {
   return triple;
 }
 
-cpu::Target cpuOf(const Options &options) {
-  if (options.triple.empty())
-    return cpu::Target::named(options.cpu.empty() ? "native" : options.cpu);
-  llvm::Triple triple = parseTriple(options.triple);
+/// The best first.
+std::vector<cpu::Target> cpusOf(const Options &options) {
+  std::optional<llvm::Triple> triple;
+  if (!options.triple.empty())
+    triple = parseTriple(options.triple);
   // An AArch64 CPU's name only tunes the code, which needs no extension.
-  const char *baseline = triple.isX86() ? "x86-64" : "neoverse-n1";
-  cpu::Target target = cpu::Target::named(options.cpu.empty() ? baseline : options.cpu);
-  if (llvm::Triple(target.triple).getArch() != triple.getArch())
-    fail("'{}' is not a CPU of the triple '{}'; name one such as {}", options.cpu, options.triple,
-         baseline);
-  return target;
+  std::string usual = !triple ? "native" : triple->isX86() ? "x86-64" : "neoverse-n1";
+  std::multimap<std::pair<int64_t, size_t>, cpu::Target, std::greater<>> ranked;
+  std::set<std::vector<std::string>> seen;
+  for (llvm::StringRef name : llvm::split(options.cpu.empty() ? usual : options.cpu, ',')) {
+    cpu::Target cpu = cpu::Target::named(name.str());
+    cpu.hasStrictMath = options.strictMath;
+    if (triple && llvm::Triple(cpu.triple).getArch() != triple->getArch())
+      fail("'{}' is not a CPU of the triple '{}'; name one such as {}", name.str(), options.triple,
+           usual);
+    if (!ranked.empty() && cpu.triple != ranked.begin()->second.triple)
+      fail("'{}' and '{}' are of different architectures; compile an artifact for each",
+           ranked.begin()->second.name, cpu.name);
+    // The runtime takes the first whose extensions are there, so it would never get to a twin.
+    if (seen.insert(cpu.features).second)
+      ranked.emplace(std::pair(cpu.vectorBytes, cpu.features.size()), cpu);
+  }
+  auto cpus = llvm::make_second_range(ranked);
+  return {cpus.begin(), cpus.end()};
 }
 
-cpu::Target targetOf(const Options &options) {
-  cpu::Target host = cpuOf(options);
-  host.hasStrictMath = options.strictMath;
+std::vector<cpu::Target> targetsOf(const Options &options) {
+  std::vector<cpu::Target> cpus = cpusOf(options);
+  // Any CPU of the architecture can be a GPU's host.
   if (options.target == "vulkan" || options.target == "cuda")
-    return gpu::attach(host, {options.target, options.gpuArchitecture, options.precision});
+    return {gpu::attach(cpus[0], {options.target, options.gpuArchitecture, options.precision})};
   if (options.target != "cpu")
     fail("'{}' is not a target; use cpu, vulkan or cuda", options.target);
   if (!options.gpuArchitecture.empty() || options.precision != "f32")
     fail("--gpu-arch and --precision need a GPU; add --target cuda or --target vulkan");
-  return host;
+  return cpus;
 }
 
 void checkSize(const std::string &name, int64_t size) {
@@ -63,8 +78,10 @@ CompileOptions resolve(const Options &options) {
     if (!llvm::is_contained(rewriteNames(), name))
       fail("'{}' is not a rewrite that can be turned off{}", name,
            didYouMean(name, rewriteNames()));
-  resolved.pipeline = {targetOf(options), options.gradients, options.layouts, options.forcedLayout,
-                       options.disabled};
+  std::vector<cpu::Target> targets = targetsOf(options);
+  resolved.pipeline = {targets[0],       options.gradients,
+                       options.layouts,  options.forcedLayout,
+                       options.disabled, {targets.begin() + 1, targets.end()}};
   resolved.definitionFiles = options.definitions;
   return resolved;
 }

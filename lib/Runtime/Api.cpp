@@ -72,6 +72,14 @@ opweave_status opweave_model_open(const char *path, opweave_model **model) {
   return guarded(path && model, [&] { *model = new opweave_model(path); });
 }
 
+opweave_status opweave_model_from_object(const opweave_object *object, opweave_model **model) {
+  return guarded(object && model, [&] {
+    auto linked = std::make_unique<opweave_model>(*object);
+    linked->checkCpu();
+    *model = linked.release();
+  });
+}
+
 void opweave_model_free(opweave_model *model) { delete model; }
 
 const char *opweave_model_target(const opweave_model *model) { return model->target(); }
@@ -124,6 +132,17 @@ size_t opweave_context_threads(const opweave_context *context) {
 
 const opweave_device *opweave_context_device(const opweave_context *context) {
   return &context->executor->device();
+}
+
+opweave_status opweave_context_set_workspace(opweave_context *context, void *memory, size_t bytes) {
+  return guarded(context && (memory || bytes == 0),
+                 [&] { context->executor->borrowWorkspace({static_cast<char *>(memory), bytes}); });
+}
+
+opweave_status opweave_context_set_thread_pool(opweave_context *context,
+                                               const opweave_thread_pool *pool) {
+  return guarded(context && (!pool || pool->parallel_for),
+                 [&] { context->executor->borrowThreads(pool); });
 }
 
 opweave_status opweave_run(opweave_context *context, const opweave_tensor *inputs,

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <optional>
 
 namespace opweave::runtime {
 namespace {
@@ -16,6 +17,23 @@ constexpr int64_t kWorkPerThread = 100'000;
 constexpr int64_t kBytesAsWork = 3;
 constexpr size_t kOutputAlignment = 64;
 
+/// Several pieces for each thread let the caller's pool even out its threads' speeds.
+constexpr size_t kPiecesPerThread = 4;
+
+void runOn(const opweave_thread_pool &pool, const ThreadPool::Job &job, size_t threads) {
+  if (threads <= 1 || job.tasks <= 1)
+    return job.run(job.argument, 0, job.tasks);
+  struct Split {
+    const ThreadPool::Job &job;
+    size_t pieces;
+  } split{job, std::min<size_t>(job.tasks, threads * kPiecesPerThread)};
+  auto runPiece = [](void *argument, size_t piece) {
+    const auto &[job, pieces] = *static_cast<Split *>(argument);
+    job.run(job.argument, job.tasks * piece / pieces, job.tasks * (piece + 1) / pieces);
+  };
+  pool.parallel_for(pool.user, split.pieces, runPiece, &split);
+}
+
 class CpuExecutor final : public Executor {
 public:
   CpuExecutor(const opweave_model &model, size_t threads)
@@ -23,7 +41,7 @@ public:
                                                             ThreadPool::instance().capacity())) {}
 
   void run(Job &job) override {
-    scratch.reserve(job.segment->workspaceBytes.in(job.sizes.data()));
+    reserveWorkspace(job.segment->workspaceBytes.in(job.sizes.data()));
     if (!job.hasOutputMemory)
       placeOutputs(job);
 
@@ -39,11 +57,37 @@ public:
     }
   }
 
-  std::span<char> workspace() const override { return {scratch.data(), scratch.size()}; }
-  size_t threads() const override { return threadCount; }
+  std::span<char> workspace() const override { return scratch; }
+  size_t threads() const override { return callersPool ? callersPool->threads : threadCount; }
   const opweave_device &device() const override { return describeDevices(kCpuTarget).front(); }
 
+  void borrowWorkspace(std::span<char> memory) override {
+    if (reinterpret_cast<uintptr_t>(memory.data()) % OPWEAVE_WORKSPACE_ALIGNMENT != 0)
+      refuseArgument("a workspace's address must be a multiple of " +
+                     std::to_string(OPWEAVE_WORKSPACE_ALIGNMENT));
+    scratch = memory;
+    ownScratch = memory.data() ? nullptr : std::make_unique<Pages>();
+  }
+
+  void borrowThreads(const opweave_thread_pool *pool) override {
+    if (pool && pool->threads == 0)
+      refuseArgument("a pool has at least one thread");
+    callersPool = pool ? std::optional(*pool) : std::nullopt;
+  }
+
 private:
+  void reserveWorkspace(size_t bytes) {
+    if (ownScratch) {
+      scratch = {};
+      ownScratch->reserve(bytes);
+      scratch = {ownScratch->data(), ownScratch->size()};
+    } else if (bytes > scratch.size()) {
+      throw Failure(OPWEAVE_OUT_OF_MEMORY, "the workspace has " + std::to_string(scratch.size()) +
+                                               " bytes, and this run needs " +
+                                               std::to_string(bytes));
+    }
+  }
+
   void placeOutputs(Job &job) {
     bool readsFirstBlock = std::ranges::any_of(
         job.inputs, [&](const Operand &input) { return results[0].contains(input.data); });
@@ -84,15 +128,22 @@ private:
         call.faulted = true;
     };
     int64_t work = launch.flops.in(sizes) + kBytesAsWork * launch.bytes.in(sizes);
-    ThreadPool::instance().run({runTasks, &call, launch.tasks.in(sizes)},
-                               std::min<size_t>(threadCount, work / kWorkPerThread));
+    ThreadPool::Job tasks{runTasks, &call, launch.tasks.in(sizes)};
+    size_t useful = std::min<size_t>(threads(), work / kWorkPerThread);
+    if (callersPool)
+      runOn(*callersPool, tasks, useful);
+    else
+      ThreadPool::instance().run(tasks, useful);
     if (call.faulted)
       reportFault(launch);
   }
 
   const artifact::Descriptor &descriptor;
   const size_t threadCount;
-  Pages scratch;
+  std::optional<opweave_thread_pool> callersPool;
+  std::span<char> scratch;
+  /// Null while `scratch` is the caller's.
+  std::unique_ptr<Pages> ownScratch = std::make_unique<Pages>();
   /// The second is used when a run's inputs lie in the first.
   std::array<Pages, 2> results;
   std::vector<void *> buffers;

@@ -56,6 +56,13 @@ public:
   virtual void run(Job &job) = 0;
   virtual std::span<char> workspace() const = 0;
   virtual size_t threads() const = 0;
+  /// With null, both return to the runtime's own.
+  virtual void borrowWorkspace(std::span<char> memory) {
+    refuseArgument("the model runs on a GPU, so it cannot use the caller's workspace");
+  }
+  virtual void borrowThreads(const opweave_thread_pool *pool) {
+    refuseArgument("the model runs on a GPU, so it cannot use the caller's threads");
+  }
   virtual const opweave_device &device() const = 0;
 };
 

@@ -3,11 +3,13 @@
 #include "Devices.h"
 #include "Failure.h"
 #include "Files.h"
+#include "opweave/Runtime/Variants.h"
 
 #include <dlfcn.h>
 #include <elf.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <climits>
@@ -33,6 +35,13 @@ struct VersionNote {
   throw Failure(status, path + ": " + why);
 }
 
+void checkVersion(const std::string &path, int64_t version) {
+  if (version <= 0 || version > artifact::kFormatVersion)
+    refuse(path, "it has format version " + std::to_string(version) +
+                     ", and this runtime reads versions up to " +
+                     std::to_string(artifact::kFormatVersion) + "; use a newer runtime");
+}
+
 /// dlopen runs a foreign library's code, and crashes on a truncated one, so this comes first.
 /// Returns the format version.
 uint32_t checkFile(const std::string &path) {
@@ -55,10 +64,7 @@ uint32_t checkFile(const std::string &path) {
         !file.read(note, segment.p_offset) ||
         std::strncmp(note.name.data(), artifact::kNoteName, note.name.size()) != 0)
       continue;
-    if (note.version == 0 || note.version > artifact::kFormatVersion)
-      refuse(path, "it has format version " + std::to_string(note.version) +
-                       ", and this runtime reads versions up to " +
-                       std::to_string(artifact::kFormatVersion) + "; use a newer runtime");
+    checkVersion(path, note.version);
     if (header.e_machine != kMachine)
       refuse(path, "it is for another CPU architecture; compile it for this one",
              OPWEAVE_UNSUPPORTED_CPU);
@@ -92,6 +98,14 @@ bool cpuHas([[maybe_unused]] std::string_view feature) {
   return false;
 }
 
+/// If this CPU can run none, the one that asks the least of it.
+const artifact::Descriptor *bestVariant(const opweave_object &object) {
+  for (const artifact::Descriptor *variant : object.variants.entries())
+    if (std::ranges::all_of(variant->features.entries(), cpuHas))
+      return variant;
+  return object.variants.entries().back();
+}
+
 } // namespace
 } // namespace opweave::runtime
 
@@ -106,12 +120,25 @@ opweave_model::opweave_model(const std::string &path) : path(path), library(null
       refuse(path, std::string("cannot load it: ") + dlerror());
     return symbol;
   };
-  auto current = std::make_unique<Descriptor>();
-  std::memcpy(current.get(), find(kDescriptorSymbol),
-              version < 3 ? offsetof(Descriptor, program) : sizeof(Descriptor));
+  const auto *variants = static_cast<const opweave_object *>(
+      library ? dlsym(library.get(), kVariantsSymbol) : nullptr);
+  adopt(variants ? bestVariant(*variants) : find(kDescriptorSymbol), version);
   // Version 1 is for CPUs, and version 2 for GPUs.
   if (version == 2)
-    current->program = static_cast<const DeviceProgram *>(find(kDeviceProgramSymbol));
+    program = static_cast<const DeviceProgram *>(find(kDeviceProgramSymbol));
+}
+
+opweave_model::opweave_model(const opweave_object &object)
+    : path("a linked model"), library(nullptr, dlclose) {
+  opweave::runtime::checkVersion(path, object.formatVersion);
+  adopt(opweave::runtime::bestVariant(object), object.formatVersion);
+}
+
+void opweave_model::adopt(const void *stored, int64_t version) {
+  using opweave::artifact::Descriptor;
+  auto current = std::make_unique<Descriptor>();
+  std::memcpy(current.get(), stored,
+              version < 3 ? offsetof(Descriptor, program) : sizeof(Descriptor));
   program = current->program;
   whole = {current->sizeCount,
            current->computeSizes,

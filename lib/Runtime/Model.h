@@ -11,6 +11,7 @@
 /// A loaded artifact.
 struct opweave_model { // NOLINT(readability-identifier-naming)
   explicit opweave_model(const std::string &path);
+  explicit opweave_model(const opweave_object &object);
 
   const char *target() const;
   /// The first call for a device uploads the weights and builds the kernels.
@@ -33,6 +34,8 @@ struct opweave_model { // NOLINT(readability-identifier-naming)
   const opweave::artifact::DeviceProgram *program = nullptr;
 
 private:
+  void adopt(const void *stored, int64_t version);
+
   mutable std::mutex residentsMutex;
   mutable std::map<const opweave::runtime::Device *, opweave::runtime::Resident> residents;
 };

@@ -79,8 +79,9 @@ TEST(Api, CompilesBytesAndFiles) {
   EXPECT_THAT(compileToFile(graph, stem + ".json").error(), HasSubstr("would replace the model"));
   EXPECT_EQ(compileToFile(graph, stem + ".so").error(), "");
   EXPECT_THAT(run(Model::load(stem + ".so"), {1, 2}), ElementsAre(-1, -2));
-  std::filesystem::remove(stem + ".json");
-  std::filesystem::remove(stem + ".so");
+  EXPECT_EQ(compileToObject(graph, stem + ".o", stem + ".h", "negation").error(), "");
+  for (const char *extension : {".json", ".so", ".o", ".h"})
+    EXPECT_TRUE(std::filesystem::remove(stem + extension)) << extension;
 }
 
 TEST(Api, ContextKeepsItsModelAlive) {

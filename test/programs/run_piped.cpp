@@ -1,14 +1,20 @@
 // Runs an artifact where there is no `opweave`, as under an emulator. It reads the inputs from
 // standard input, and writes the outputs to standard output. Each tensor is its
 // name on a line; its type, rank and sizes as 64-bit words; and its elements.
+//
+// Given a number of callers, it also runs the model on that many threads at once, and fails unless
+// all get the same bits.
 #include "opweave/Support/ElementType.h"
 #include "opweave/model.h"
 
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <map>
 
 namespace {
+
+constexpr int kRounds = 5;
 
 struct Stored {
   opweave_type type;
@@ -70,11 +76,44 @@ void write(const char *name, const opweave_tensor &tensor) {
   std::fwrite(tensor.data, 1, bytesOf(tensor), stdout);
 }
 
+std::string bitsOf(const std::vector<opweave_tensor> &tensors) {
+  std::string bits;
+  for (const opweave_tensor &tensor : tensors)
+    bits.append(static_cast<const char *>(tensor.data), bytesOf(tensor));
+  return bits;
+}
+
+/// Gives every other task to a new thread.
+void onTwoThreads(void *, size_t count, void (*task)(void *, size_t), void *argument) {
+  auto work = [=](size_t first) {
+    for (size_t index = first; index < count; index += 2)
+      task(argument, index);
+  };
+  std::future<void> other = std::async(std::launch::async, work, 1);
+  work(0);
+}
+
+void runAsCaller(int caller, const opweave::Model &model, const std::vector<opweave_tensor> &inputs,
+                 const std::string &expected) {
+  for (int round = 0; round < kRounds; ++round) {
+    opweave::Context context = orStop(opweave::Context::create(model));
+    opweave_thread_pool pool{2, onTwoThreads, nullptr};
+    if (caller % 4 == 0 && opweave_context_set_thread_pool(context.get(), &pool) != OPWEAVE_OK)
+      stop(opweave_last_error());
+    // Each thread has a last error of its own.
+    if (context.run({}))
+      stop("a run with no inputs succeeded");
+    for (int run = 0; run < kRounds; ++run)
+      if (bitsOf(orStop(context.run(inputs))) != expected)
+        stop("callers got different results");
+  }
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
-  if (argc != 2)
-    stop("usage: run_piped MODEL.so");
+  if (argc < 2)
+    stop("usage: run_piped MODEL.so [CALLERS]");
   opweave::Model model = orStop(opweave::Model::load(argv[1]));
   opweave::Context context = orStop(opweave::Context::create(model));
   std::map<std::string, Stored> stored = readTensors();
@@ -82,6 +121,10 @@ int main(int argc, char **argv) {
   for (const opweave_port &port : model.inputs())
     inputs.push_back(stored.at(port.name).view());
   std::vector<opweave_tensor> outputs = orStop(context.run(inputs));
+  std::vector<std::future<void>> callers(argc > 2 ? std::stoi(argv[2]) : 0);
+  for (size_t i = 0; i < callers.size(); ++i)
+    callers[i] = std::async(std::launch::async, runAsCaller, i, model, inputs, bitsOf(outputs));
+  callers.clear();
   for (size_t i = 0; i < outputs.size(); ++i)
     write(model.outputs()[i].name, outputs[i]);
 }

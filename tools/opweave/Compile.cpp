@@ -1,5 +1,6 @@
 // The commands that run nothing: compile and check.
 #include "Loading.h"
+#include "opweave/Compiler/StaticObject.h"
 #include "opweave/Support/Files.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -29,9 +30,20 @@ void printPorts(const char *title, const std::vector<weave::Port> &ports) {
 void compile(const Options &options) {
   if (options.output.empty() && options.emit.empty())
     fail("name the artifact with -o, as in -o model.so");
-  checkNotTheModel(options.model, options.output);
+  bool isObject = options.emit.empty() && options.output.ends_with(".o");
+  if (!isObject && !(options.header.empty() && options.objectName.empty()))
+    fail("--header and --name are for an object; name one with -o, as in -o model.o");
+  if (!options.emit.empty() && llvm::is_contained(options.cpu, ','))
+    fail("--emit shows the code for one CPU; name just one with --cpu");
+  for (const std::string &output : {options.output, options.header})
+    checkNotTheModel(options.model, output);
   std::unique_ptr<Compilation> compilation = openModel(options);
-  if (options.emit.empty())
+  if (isObject)
+    withProgress(*compilation, [&](const cpu::Progress &progress) {
+      writeStaticObject(std::move(*compilation), options.output, options.header, options.objectName,
+                        progress);
+    });
+  else if (options.emit.empty())
     writeArtifact(std::move(compilation), options.output);
   else if (options.output.empty())
     fmt::print("{}", listing(*compilation, options));

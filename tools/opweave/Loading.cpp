@@ -70,15 +70,21 @@ std::unique_ptr<Compilation> openModel(const Options &options) {
   return std::make_unique<Compilation>(options.model, resolved);
 }
 
-void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
-  noteUnverifiedTarget(*compilation);
+void withProgress(Compilation &compilation, llvm::function_ref<void(const cpu::Progress &)> write) {
+  noteUnverifiedTarget(compilation);
   StatusLine status;
   status.show("Simplifying the graph");
-  compilation->advanceTo(Stage::Weave);
+  compilation.advanceTo(Stage::Weave);
   status.show("Fusing operators and packing weights");
-  std::move(*compilation).writeArtifact(path, [&](size_t done, size_t total) {
+  write([&](size_t done, size_t total) {
     status.show(done < total ? fmt::format("Compiling kernels: {} of {}", done, total).c_str()
                              : "Linking");
+  });
+}
+
+void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path) {
+  withProgress(*compilation, [&](const cpu::Progress &progress) {
+    std::move(*compilation).writeArtifact(path, progress);
   });
 }
 
@@ -88,8 +94,8 @@ void refuseCompileOptions(const Options &options) {
       !options.disabled.empty() || options.target != "cpu" || !options.gpuArchitecture.empty() ||
       options.precision != "f32" || options.strictMath)
     fail("{}: an artifact is already compiled, so --target, --cpu, --triple, --gpu-arch, "
-         "--precision, "
-         "--gradients, --layout, --force-layout, --disable and --strict-math do not apply",
+         "--precision, --gradients, --layout, --force-layout, --disable and --strict-math do not "
+         "apply",
          options.model);
 }
 

@@ -10,7 +10,8 @@ namespace opweave::cli {
 bool isArtifact(const std::string &path);
 /// Refuses an artifact.
 std::unique_ptr<Compilation> openModel(const Options &options);
-/// Shows progress on a terminal.
+/// Shows on a terminal how far the passes have come, and then how far `write` has.
+void withProgress(Compilation &compilation, llvm::function_ref<void(const cpu::Progress &)> write);
 void writeArtifact(std::unique_ptr<Compilation> compilation, const std::string &path);
 /// For an artifact, which they cannot change.
 void refuseCompileOptions(const Options &options);

@@ -19,7 +19,11 @@ public:
 
     CLI::App &compiling = add("compile", compile, "Compile a model to an artifact",
                               "model.onnx -o model.so --dim batch=1");
-    compiling.add_option("-o,--output", options.output, "The artifact, or the file for --emit");
+    compiling.add_option("-o,--output", options.output,
+                         "The artifact, an object if it ends in .o, or the file for --emit");
+    compiling.add_option("--header", options.header, "The C header to write for an object");
+    compiling.add_option("--name", options.objectName,
+                         "What an object's identifiers start with (default: its file's name)");
     compiling.add_option("--emit", options.emit, "Print a stage instead of making an artifact")
         ->check(CLI::IsMember({"front", "weave", "fused", "kernels", "llvm", "asm"}));
 
@@ -127,8 +131,13 @@ private:
         "sm_80 (default) or sm_90 for cuda; portable (default), nvidia or amd for vulkan");
     sub.add_option("--precision", options.precision,
                    "Of the factors in products: f32 (default), or for cuda tf32, f16 or bf16");
-    sub.add_option("--cpu", options.cpu,
-                   "The CPU to build for, such as haswell (default: this one)");
+    CLI::Option *cpu = sub.add_option(
+        "--cpu", options.cpu,
+        "The CPU to build for, such as haswell (default: this one); for compile, also a list");
+    if (command != compile)
+      cpu->check([](const std::string &names) {
+        return names.find(',') == std::string::npos ? "" : "only `compile` takes several CPUs";
+      });
     sub.add_option("--triple", options.triple,
                    "The system to build for, such as aarch64-linux-gnu (default: this one)");
     addRepeatable(sub, "--shape", options.shapes, "NAME=1x3x224x224", "Fix an input's shape");

@@ -17,11 +17,12 @@ struct CompileOptions {
 /// throws an `Error` that names the file and every node at fault.
 class Compilation {
 public:
-  using Reader = llvm::function_ref<mlir::OwningOpRef<mlir::ModuleOp>(mlir::MLIRContext &)>;
+  using Reader = std::function<mlir::OwningOpRef<mlir::ModuleOp>(mlir::MLIRContext &)>;
 
   /// Reads the model file at `path`.
   Compilation(const std::string &path, const CompileOptions &options);
-  /// Takes the model from `read`. Messages call it `name`.
+  /// Takes the model from `read`, which is called again for each lesser target. Messages call it
+  /// `name`.
   Compilation(std::string name, Reader read, PipelineOptions options);
 
   void advanceTo(Stage wanted);
@@ -37,13 +38,15 @@ public:
   std::string list(cpu::Listing listing);
   /// Runs the model at its present stage, or lowered if it is not yet.
   std::vector<HostTensor> interpret(std::span<const HostTensor> inputs);
-  /// Uses up the model.
-  void writeArtifact(const std::string &path, const cpu::Progress &progress = {}) &&;
+  /// Uses up the model. With a `symbol`, it writes an object for static linking that defines it.
+  void writeArtifact(const std::string &path, const cpu::Progress &progress = {},
+                     const std::string &symbol = "") &&;
 
 private:
   Compilation(std::string name, PipelineOptions options);
 
   std::string name;
+  Reader read;
   PipelineOptions options;
   Script fileScript;
   mlir::MLIRContext context;

@@ -28,6 +28,8 @@ struct PipelineOptions {
   std::string forcedLayout;
   /// Some of `rewriteNames`.
   std::vector<std::string> disabled;
+  /// An artifact also gets code for each of these, for CPUs that lack what `target` needs.
+  std::vector<cpu::Target> lesserTargets;
 };
 
 /// The rewrites that can be turned off, in the order in which they run.

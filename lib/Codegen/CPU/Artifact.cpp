@@ -1,5 +1,7 @@
 #include "Descriptor.h"
 #include "Machine.h"
+#include "Symbols.h"
+#include "opweave/Codegen/ArtifactBuilder.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Support/Files.h"
 
@@ -17,13 +19,6 @@ void writeObject(llvm::Module &module, const Target &target, const std::string &
   streamToFile(path, [&](llvm::raw_pwrite_stream &stream) {
     machineFor(target).emit(module, CodeForm::Object, stream);
   });
-}
-
-void writeObject(mlir::OwningOpRef<mlir::ModuleOp> module, const Target &target,
-                 const std::string &path) {
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  writeObject(*lowerToLlvm(*module, target, context), target, path);
 }
 
 /// Runs on all cores, and then throws the last failure, if any.
@@ -72,26 +67,46 @@ std::string listKernels(mlir::func::FuncOp graph, const Target &target, Listing 
   return std::string(text);
 }
 
-void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::string &path,
-                   const Progress &progress) {
+struct ArtifactBuilder::Parts {
+  Symbols symbols;
+  WeightPool weights;
+  std::vector<Target> targets;
+  std::deque<TemporaryFile> objects;
+};
+
+ArtifactBuilder::ArtifactBuilder(size_t variantCount, std::string symbol)
+    : parts(new Parts{Symbols(std::move(symbol)), WeightPool(variantCount > 1)}) {}
+
+ArtifactBuilder::~ArtifactBuilder() = default;
+
+void ArtifactBuilder::add(mlir::func::FuncOp graph, const Target &target,
+                          const Progress &progress) {
   Program program(graph, target);
-  std::deque<TemporaryFile> files;
+  size_t variant = parts->targets.size();
+  parts->targets.push_back(target);
   std::vector<std::string> objects;
   while (objects.size() < 2 + (target.device ? 0 : program.kernels.size()))
-    objects.push_back(files.emplace_back("o").path());
+    objects.push_back(parts->objects.emplace_back("o").path());
+  auto write = [&](llvm::Module &module, const std::string &path) {
+    parts->symbols.assign(module, variant);
+    writeObject(module, target, path);
+  };
+  auto lowerAndWrite = [&](mlir::OwningOpRef<mlir::ModuleOp> module, const std::string &path) {
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(true);
+    write(*lowerToLlvm(*module, target, context), path);
+  };
 
   std::vector<codegen::Device::Code> deviceCode(program.kernels.size());
   auto writeData = [&] {
     Weights weights(program);
-    TemporaryFile weightsFile("bin");
-    streamToFile(weightsFile.path(), [&](llvm::raw_ostream &stream) { weights.write(stream); });
+    parts->weights.take(weights);
     llvm::LLVMContext context;
     llvm::Module module("descriptor", context);
     if (target.device)
       emitDeviceProgram(module, program, *target.device, deviceCode);
-    writeObject(emitDescriptor(module, program, target, weights, weightsFile.path()), target,
-                objects[1]);
-    writeObject(module, target, objects[0]);
+    lowerAndWrite(emitDescriptor(module, program, target, weights), objects[1]);
+    write(module, objects[0]);
   };
   if (target.device) {
     auto compile = [&](size_t i) { deviceCode[i] = target.device->compile(program.kernels[i]); };
@@ -102,11 +117,34 @@ void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::st
       if (i == 0)
         writeData();
       else
-        writeObject(std::move(program.kernels[i - 1].module), target, objects[i + 1]);
+        lowerAndWrite(std::move(program.kernels[i - 1].module), objects[i + 1]);
     };
     runAll(program.kernels.size() + 1, compile, progress);
   }
-  link(objects, target, path);
+}
+
+void ArtifactBuilder::finish(const std::string &path) {
+  const Target &target = parts->targets.front();
+  llvm::LLVMContext context;
+  llvm::Module shared("shared", context);
+  parts->symbols.emitShared(shared, parts->targets.size(), parts->weights);
+  writeObject(shared, target, parts->objects.emplace_front("o").path());
+  parts->weights.files.clear();
+
+  std::vector<std::string> objects;
+  for (const TemporaryFile &object : parts->objects)
+    objects.push_back(object.path());
+  if (parts->symbols.areForStaticLinking())
+    linkObject(objects, path);
+  else
+    linkLibrary(objects, target, path);
+}
+
+void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::string &path,
+                   const Progress &progress) {
+  ArtifactBuilder artifact(1, "");
+  artifact.add(graph, target, progress);
+  artifact.finish(path);
 }
 
 } // namespace opweave::cpu

@@ -2,6 +2,7 @@
 
 #include "HostSteps.h"
 #include "StructWriter.h"
+#include "Symbols.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Dialect/Model.h"
 #include "opweave/Runtime/Artifact.h"
@@ -11,8 +12,6 @@ namespace opweave::cpu {
 namespace {
 
 using namespace weave;
-
-constexpr const char *kWeightsSymbol = "weights";
 
 class DescriptorWriter : StructWriter {
 public:
@@ -149,35 +148,10 @@ private:
   int64_t sizeFunctionCount = 0;
 };
 
-/// Octal escapes keep any character of a path from being read as assembly.
-std::string escaped(const std::string &text) {
-  std::string result;
-  for (unsigned char c : text)
-    result += fmt::format("\\{:03o}", c);
-  return result;
-}
-
 } // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> emitDescriptor(llvm::Module &module, const Program &program,
-                                                 const Target &target, const Weights &weights,
-                                                 const std::string &weightsPath) {
-  module.setModuleInlineAsm(fmt::format(R"(
-.section .note.opweave,"a",%note
-.balign 4
-.long {0}, 4, 1
-.asciz "{1}"
-.balign 4
-.long {2}
-.section .opweave.weights,"a",%progbits
-.balign {3}
-{4}:
-.incbin "{5}"
-.text
-)",
-                                        std::strlen(artifact::kNoteName) + 1, artifact::kNoteName,
-                                        artifact::kFormatVersion, kBufferAlignment, kWeightsSymbol,
-                                        escaped(weightsPath)));
+                                                 const Target &target, const Weights &weights) {
   return DescriptorWriter(module, program, weights).write(target);
 }
 

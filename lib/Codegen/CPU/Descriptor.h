@@ -8,11 +8,9 @@ class Module;
 
 namespace opweave::cpu {
 
-/// Adds to `module` the `artifact::Descriptor`, the version note, and the file of the weights.
-/// Returns a module of the functions that compute its sizes.
+/// Adds to `module` the `artifact::Descriptor`. Returns the functions that compute its sizes.
 mlir::OwningOpRef<mlir::ModuleOp> emitDescriptor(llvm::Module &module, const Program &program,
-                                                 const Target &target, const Weights &weights,
-                                                 const std::string &weightsPath);
+                                                 const Target &target, const Weights &weights);
 
 /// Adds the `artifact::DeviceProgram`, with the `code` of each kernel. It comes first.
 void emitDeviceProgram(llvm::Module &module, const Program &program, const codegen::Device &device,

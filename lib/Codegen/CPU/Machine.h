@@ -17,7 +17,10 @@ void loadDialects(mlir::MLIRContext &context);
 std::unique_ptr<llvm::Module> lowerToLlvm(mlir::ModuleOp module, const Target &target,
                                           llvm::LLVMContext &context);
 
-/// Links a shared object that needs only libm and libgcc_s.
-void link(std::span<const std::string> objects, const Target &target, const std::string &path);
+/// Links a shared object that needs libm, and libgcc_s if it converts float16 in software.
+void linkLibrary(std::span<const std::string> objects, const Target &target,
+                 const std::string &path);
+/// Joins the objects into one.
+void linkObject(std::span<const std::string> objects, const std::string &path);
 
 } // namespace opweave::cpu

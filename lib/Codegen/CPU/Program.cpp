@@ -125,13 +125,4 @@ Weights::Weights(const Program &program) {
                    kBufferAlignment;
 }
 
-void Weights::write(llvm::raw_ostream &stream) {
-  for (auto [value, offset] : offsets) {
-    HostTensor tensor = fromAttribute(value);
-    stream.write(tensor.data(), tensor.byteCount());
-    stream.write_zeros(-tensor.byteCount() & (kBufferAlignment - 1));
-    releaseBlob(value);
-  }
-}
-
 } // namespace opweave::cpu

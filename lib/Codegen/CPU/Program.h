@@ -46,8 +46,6 @@ private:
 /// The weights of an artifact, in order of first use.
 struct Weights {
   explicit Weights(const Program &program);
-  /// Frees each blob once it is written.
-  void write(llvm::raw_ostream &stream);
 
   llvm::MapVector<mlir::ElementsAttr, int64_t> offsets;
   int64_t bytes = 0;

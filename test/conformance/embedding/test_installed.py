@@ -12,7 +12,7 @@ from harness.accuracy import violations
 from harness.graph import Graph, feed
 from harness.paths import BUILD, ROOT, RUNTIME_LIBRARY
 from harness.reference import Reference
-from native_builds import CC, build_project, succeed
+from native_builds import CC, build_project, needed_by, succeed
 
 EXAMPLES = ROOT / "examples"
 MAX_RUNTIME_BYTES = 300_000
@@ -64,10 +64,6 @@ def classifier(cli):
     return Classifier(cli)
 
 
-def needed_by(path):
-    return re.findall(r"\(NEEDED\).*\[(.*)\]", succeed("llvm-readelf-22", "--dynamic", path))
-
-
 def test_c_example_with_cmake(prefix, example, classifier):
     artifact = classifier.compile_with(prefix / "bin" / "opweave")
     classifier.check(succeed(example("c") / "classify", artifact, classifier.image))
@@ -85,6 +81,12 @@ def test_c_example_with_pkg_config(prefix, classifier, tmp_path, linking):
     environment = os.environ | ({} if linking else {"LD_LIBRARY_PATH": str(libraries)})
     artifact = classifier.compile_with(prefix / "bin" / "opweave")
     classifier.check(succeed(program, artifact, classifier.image, env=environment))
+
+
+def test_static_example(example):
+    program = example("static") / "pipeline"
+    assert succeed(program) == "score = 5\n"
+    assert [name for name in needed_by(program) if "opweave" in name] == []
 
 
 def test_cpp_example(example):
