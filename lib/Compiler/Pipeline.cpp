@@ -2,12 +2,14 @@
 #include "opweave/Compiler/Pipeline.h"
 
 #include "opweave/Codegen/GPU.h"
+#include "opweave/Codegen/TradeMultiplies.h"
 #include "opweave/Dialect/Diagnostics.h"
 #include "opweave/Dialect/Front.h"
 #include "opweave/Dialect/Model.h"
 #include "opweave/Dialect/Ort.h"
 #include "opweave/Dialect/Preview.h"
 #include "opweave/Support/LayoutTags.h"
+#include "opweave/Transforms/HoistSlices.h"
 #include "opweave/Transforms/Transforms.h"
 #include "opweave/Transforms/Winograd.h"
 
@@ -63,6 +65,8 @@ constexpr PassInfo kSimplify{"simplify", "Apply exact local rewrites", runTransf
                              nullptr};
 constexpr PassInfo kFoldConstants{"fold-constants", "Evaluate what depends on no input",
                                   runTransform<foldConstants>, nullptr};
+constexpr PassInfo kHoistSlices{"hoist-slices", "Spare matmuls the rows that no output needs",
+                                runTransform<hoistSlices>};
 constexpr PassInfo kSinkViews{"sink-views", "Move transposes and reshapes until they cancel",
                               runTransform<sinkViews>};
 constexpr PassInfo kFoldScales{"fold-scales", "Move per-channel factors into weights",
@@ -96,6 +100,10 @@ constexpr PassInfo kWinograd{"winograd", "Prepare convolutions for Winograd's me
                                  return cpu::planWinograd(conv, options.target);
                                });
                              }>};
+constexpr PassInfo kTradeMultiplies{"trade-multiplies", "Prepare products to use idle add pipes",
+                                    runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                                      cpu::tradeMultiplies(graph, options.target);
+                                    }>};
 constexpr PassInfo kAssignLayouts{"assign-layouts", "Choose the layouts between kernels",
                                   runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                     std::optional<Layout> forced;
@@ -110,12 +118,12 @@ constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one
                                }>,
                                kShareBuffers};
 
-constexpr std::array kPasses{&kLowerFront,    &kAddGradients,  &kFixPorts,      &kSplitSegments,
-                             &kSimplify,      &kFoldConstants, &kSinkViews,     &kFoldScales,
-                             &kMergeSiblings, &kPlacePadding,  &kFuseAttention, &kSplitReductions,
-                             &kSplitConcats,  &kFuse,          &kFuseOutputs,   &kFuseShuffles,
-                             &kFuseDepthwise, &kFusePrologues, &kWinograd,      &kAssignLayouts,
-                             &kPlanMemory};
+constexpr std::array kPasses{&kLowerFront,      &kAddGradients,  &kFixPorts,      &kSplitSegments,
+                             &kSimplify,        &kFoldConstants, &kHoistSlices,   &kSinkViews,
+                             &kFoldScales,      &kMergeSiblings, &kPlacePadding,  &kFuseAttention,
+                             &kSplitReductions, &kSplitConcats,  &kFuse,          &kFuseOutputs,
+                             &kFuseShuffles,    &kFuseDepthwise, &kFusePrologues, &kWinograd,
+                             &kTradeMultiplies, &kAssignLayouts, &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -198,6 +206,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     add(kSimplify);
     passes.addPass(mlir::createCSEPass());
     add(kFoldConstants);
+    add(kHoistSlices);
     // Each of these looks for plain constants, and leaves new ops on them.
     for (const PassInfo *info : {&kSinkViews, &kFoldScales, &kMergeSiblings}) {
       add(*info);
@@ -216,6 +225,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     for (const PassInfo *info : {&kFuseOutputs, &kFuseShuffles, &kFuseDepthwise, &kFusePrologues})
       add(*info);
     add(kWinograd);
+    add(kTradeMultiplies);
     // Only what crosses a kernel's boundary has a layout.
     add(kAssignLayouts);
     // Folding the reorders of constants packs the weights.

@@ -106,7 +106,7 @@ void ThreadPool::work(size_t thread, const Notice &notice) {
     int64_t start = boundary(owner), stop = boundary(owner + 1);
     for (int64_t seen = next; seen < stop;) {
       int64_t begin = std::max(seen, start);
-      int64_t end = stop - start <= kMostTasksInOneBite
+      int64_t end = stop - start <= kMostTasksInOneBite || job.tasks <= kMostTasksInWholeShares
                         ? stop
                         : begin + std::max<int64_t>((stop - begin) / kBitesPerShare, 1);
       if (!next.compare_exchange_weak(seen, end))

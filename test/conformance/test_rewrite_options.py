@@ -10,6 +10,7 @@ from harness.graph import Graph, feed, weights
 CHANNELS, SIDE = 24, 12
 
 REWRITES = [
+    "hoist-slices",
     "sink-views",
     "fold-scales",
     "merge-siblings",
@@ -23,6 +24,7 @@ REWRITES = [
     "fuse-depthwise",
     "fuse-prologues",
     "winograd",
+    "trade-multiplies",
     "share-buffers",
 ]
 
@@ -51,7 +53,10 @@ def network():
     queries, keys, values = (graph.op("MatMul", tokens, weights(CHANNELS, 8)) for _ in range(3))
     scores = graph.op("MatMul", queries, graph.op("Transpose", keys, perm=[0, 2, 1]))
     mixed = graph.op("MatMul", graph.op("Softmax", scores), values)
-    return graph.returning(mixed, graph.op("ReduceMax", feed(300_000)))
+    projected = graph.op("MatMul", feed(192, 256), weights(256, 256))
+    first = graph.op("Gather", graph.op("MatMul", projected, weights(256, 8)), 0)
+    rest = graph.op("Softmax", projected)
+    return graph.returning(mixed, graph.op("ReduceMax", feed(300_000)), first, rest)
 
 
 @pytest.fixture
@@ -63,15 +68,21 @@ def convolutions():
     return graph.returning(conv(graph, graph.op("Add", x, y)))
 
 
-def plan(cli, graph, *options):
-    facts = cli.inspect(cli.save_model(graph), "--cpu", "haswell", *options)
+def plan(cli, graph, *options, cpu="haswell"):
+    facts = cli.inspect(cli.save_model(graph), "--cpu", cpu, *options)
     return [(kernel["ops"], kernel["schedule"]) for kernel in facts["kernels"]]
 
 
 @pytest.mark.parametrize("rewrite", REWRITES)
 def test_disabled_rewrite_changes_only_the_plan(cli, network, rewrite):
-    assert plan(cli, network, "--disable", rewrite) != plan(cli, network)
+    cpu = "znver5" if rewrite == "trade-multiplies" else "haswell"
+    assert plan(cli, network, "--disable", rewrite, cpu=cpu) != plan(cli, network, cpu=cpu)
     assert graph_violations(cli, network, "--disable", rewrite) == []
+
+
+def test_strict_math_trades_no_multiplications(cli, network):
+    assert "traded" in str(plan(cli, network, cpu="znver5"))
+    assert "traded" not in str(plan(cli, network, "--strict-math", cpu="znver5"))
 
 
 def test_all_rewrites_can_be_off_at_once(cli, network):

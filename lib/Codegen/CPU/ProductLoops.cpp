@@ -7,6 +7,7 @@
 // next is prefetched, a share with each tile.
 #include "ProductLoops.h"
 
+#include "KeepAlive.h"
 #include "Prefetch.h"
 #include "opweave/Support/Error.h"
 
@@ -182,6 +183,9 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
                       i * schedule.panelWidth() + vector * schedule.lanes + all.lane, all);
       };
       sums.addProducts(inputOf, weightsOf, isPaired(problem.op));
+      // In long straight code, LLVM would start later steps early, and spill.
+      if (unrolledTaps > 0)
+        sums.forEach([&](int64_t row, int64_t v) { keepAlive(b, sums.at(row, v).get()); });
     };
     if (unrolledTaps > 0)
       return b.unrolledLoop(depth, kMaxUnrolledSteps, step);

@@ -2,6 +2,7 @@
 
 #include "Skeletons.h"
 #include "opweave/Codegen/Product.h"
+#include "opweave/Runtime/Shares.h"
 
 /// Products that trade multiplications for additions, which some CPUs do on other pipes. For each
 /// four steps of depth, with `a` from a row of the input and `b` from a column of the weights:
@@ -19,8 +20,8 @@ inline constexpr llvm::StringLiteral kTraded = "traded";
 
 inline bool isTraded(mlir::Operation *contraction) { return contraction->hasAttr(kTraded); }
 
-/// A task is one panel for a block of tiles. A call takes its tasks in passes, each of which packs
-/// the block's rows once, a block of depth at a time.
+/// A task is a group of panels for a block of tiles. A call takes its panels in passes, each of
+/// which packs the block's rows once, a block of depth at a time.
 struct TradedSchedule {
   int64_t lanes, tileRows, tileVectors;
   /// Divides the depth.
@@ -29,6 +30,10 @@ struct TradedSchedule {
 
   int64_t panelWidth() const { return tileVectors * lanes; }
   Dim blocksIn(const Dim &rows) const { return ceilDiv(rows, tilesPerBlock * tileRows); }
+  /// As many as leave each thread a single call, which then packs no rows twice.
+  Dim groupsIn(const Dim &rows, int64_t panels) const {
+    return min(max(floorDiv(runtime::kMostTasksInWholeShares, blocksIn(rows)), 1), panels);
+  }
   /// The same in each block, so the tiles may be lower than `tileRows`.
   Dim tilesPerBlockOf(const Dim &rows) const { return ceilDiv(rows, blocksIn(rows) * tileRows); }
 };

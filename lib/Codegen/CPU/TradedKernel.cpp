@@ -20,6 +20,9 @@ using namespace codegen;
 using namespace weave;
 using mlir::Value;
 
+/// With more, packing is too small a part to repay a prefetch in every round.
+constexpr int64_t kFewPanels = 6;
+
 class TradedKernel {
 public:
   explicit TradedKernel(KernelContext &kernel)
@@ -37,8 +40,9 @@ public:
     if (depthBlocks > 1)
       partialSums = b.stackArray(b.getF32Type(), schedule.panelsPerPass * blockCapacity() * width);
     tiles = b.variable(schedule.tilesPerBlockOf(problem.rows), schedule.tilesPerBlock + 1);
-    kernel.taskCount = blocks * panels;
-    b.loop(floorDiv(kernel.firstTask, panels), ceilDiv(kernel.endTask, panels), blocks,
+    kernel.taskCount = blocks * schedule.groupsIn(problem.rows, panels);
+    groups = b.variable(schedule.groupsIn(problem.rows, panels), panels + 1);
+    b.loop(floorDiv(kernel.firstTask, groups), ceilDiv(kernel.endTask, groups), blocks,
            [&](const Dim &index) { emitBlock(index); });
     return fmt::format("{} {}x{}, traded", problem.op->getName().stripDialect().str(),
                        schedule.tileRows, width);
@@ -78,8 +82,9 @@ private:
   void emitBlock(const Dim &index) {
     block = index;
     firstRow = startOf(0);
-    Dim first = b.variable(max(kernel.firstTask - block * panels, 0), panels);
-    Dim count = b.variable(min(kernel.endTask - block * panels, panels) - first, panels + 1);
+    Dim first = boundary(max(kernel.firstTask - block * groups, 0), groups, panels);
+    Dim end = boundary(min(kernel.endTask - block * groups, groups), groups, panels);
+    Dim count = b.variable(end - first, panels + 1);
     Dim passes = schedule.panelsPerPass == panels ? 1 : ceilDiv(count, schedule.panelsPerPass);
     b.loop(passes, [&](const Dim &pass) {
       firstPanel = first + boundary(pass, passes, count);
@@ -145,6 +150,7 @@ private:
       });
     });
 
+    findNextInput(first);
     // Under half its height, a tile waits for its sums' latency, and gains nothing by trading.
     int64_t lowest = problem.rows.isConstant() ? floorDiv(problem.rows, blocks * tiles).constant()
                                                : (schedule.tileRows + 1) / 2;
@@ -167,6 +173,34 @@ private:
         [&] { finish(whole * width, columns % width); });
   }
 
+  /// Packing would wait for its input, so the last panels before it each fetch a few rows of that
+  /// for each tile.
+  void findNextInput(const Dim &first) {
+    if (product(problem.taps) != 1 || panels > kFewPanels)
+      return;
+    VariableSource probes;
+    Dim row = probes.next(problem.rows), k = probes.next(problem.depth);
+    Read input = problem.inputRead(0, row, Index(problem.taps.size()), k);
+    std::optional<Read> source = largestInputRead(input.value, input.index, probes);
+    if (!source || typeOf(source->value).getElement() != kFloat32)
+      return;
+    Dim offset = typeOf(source->value).getOffset(source->index);
+    if (offset.strideAlong(k) != Dim(1))
+      return;
+    Dim later = min(endPanel - 1 - panel, (schedule.tileRows - 1) / kTradedSteps);
+    Dim wraps = floorDiv(depthBlock + 1, depthBlocks);
+    Dim position = b.variable(
+        min(first + later * kTradedSteps + wraps * (startOf(tiles) - firstRow), problem.rows - 1),
+        problem.rows);
+    auto offsetAt = [&](const Dim &at) {
+      return b.opaque(offset.substitute(row, at).substitute(
+          k, (depthBlock + 1 - wraps * depthBlocks) * schedule.depthBlock));
+    };
+    Dim start = offsetAt(position);
+    nextInput = b.pointer(kernel.body.bufferOf(source->value), b.getF32Type(), start);
+    nextInputPitch = b.opaque(offsetAt(min(position + 1, problem.rows - 1)) - start);
+  }
+
   /// Runs `round` on pointers to each four steps of the rows and of the weights.
   void forEachRound(llvm::function_ref<void(Value input, Value weights)> round) {
     int64_t roundBytes = kTradedSteps * width * kFloat32.bytes;
@@ -176,6 +210,10 @@ private:
     Value start = rows.startOf(tileRow);
     b.loop(rows.steps / kTradedSteps, [&](const Dim &i) {
       lookahead.advance();
+      if (nextInput)
+        b.prefetch(b.pointer(nextInput, b.getF32Type(),
+                             b.opaque(mod(i, kTradedSteps)) * nextInputPitch + i * kTradedSteps),
+                   Cache::Level2);
       round(b.pointer(start, b.getF32Type(), i * kTradedSteps),
             b.pointer(weights, b.getF32Type(), i * kTradedSteps * width));
     });
@@ -279,7 +317,7 @@ private:
   const int64_t width, columns, panels, depthBlocks;
   const Dim blocks;
   /// In each block.
-  Dim tiles;
+  Dim tiles, groups;
   mlir::Type vectorType;
   /// Multiplies the product by its columns' scales.
   mlir::Operation *scaling;
@@ -292,6 +330,9 @@ private:
   /// The tile's share of the next block of weights.
   Value ahead;
   Dim aheadStride;
+  /// The rows that it prefetches for the next packing, or null.
+  Value nextInput;
+  Dim nextInputPitch;
 };
 
 } // namespace

@@ -17,7 +17,7 @@ constexpr int64_t kMaxTileRows = 12, kMinTileVectors = 2, kMaxTileVectors = 3,
 constexpr int64_t kSpareRegisters = 4;
 /// For the packed rows and the partial sums.
 constexpr int64_t kMaxStackBytes = 320 << 10;
-constexpr double kPackVector = 6, kPackRow = 30;
+constexpr double kPackVector = 6, kPackRow = 60;
 /// Starting, testing and unscaling a tile, and each vector of it.
 constexpr double kTile = 40, kTileVector = 2.5;
 /// For a vector of weights from memory, and the part of that which arithmetic never hides.
@@ -44,9 +44,9 @@ public:
         isResident(depth * taps * columns * kFloat32.bytes <= target.level2Bytes / 2) {
     direct = directCycles(product, target) * real(rows) / real(typical(product.rows));
     direct = std::max(direct, isResident ? 0 : weights * kFetch);
-    // A prologue is packed in any case.
+    // A prologue is stored in any case.
     if (weave::hasStagedInput(product.op))
-      direct += packCycles(depth);
+      direct += real(rows * depth) / real(lanes) * kPackVector / 2;
   }
 
   /// The time of `schedule` over that of direct arithmetic.
@@ -69,13 +69,14 @@ public:
     if (blocks % 2 != 0)
       waiting += real(rows / blocks * (depth + columns)) / real(lanes) * kSharedVector;
 
-    double task = (arithmetic + waiting) / real(blocks * panels);
+    int64_t groups = schedule.groupsIn(rows, panels).constant();
+    double panel = (arithmetic + waiting) / real(blocks * panels);
     double packing = packCycles(schedule.depthBlock) / real(blocks), cycles = 0;
     for (auto [threads, likelihood] : kThreadCounts) {
-      int64_t share = divideCeilSigned(blocks * panels, threads);
+      int64_t share = divideCeilSigned(divideCeilSigned(blocks * groups, threads) * panels, groups);
       int64_t passes = share / panels * divideCeilSigned(panels, schedule.panelsPerPass) +
                        divideCeilSigned(share % panels, schedule.panelsPerPass);
-      cycles += likelihood * real(threads) * (task * real(share) + packing * real(passes));
+      cycles += likelihood * real(threads) * (panel * real(share) + packing * real(passes));
     }
     return cycles / direct;
   }

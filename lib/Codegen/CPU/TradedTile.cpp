@@ -1,21 +1,12 @@
 #include "TradedTile.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "KeepAlive.h"
 
 namespace opweave::cpu {
-namespace {
 
 using namespace codegen;
 using mlir::Value;
 using weave::Function;
-
-/// LLVM would let a sum move into the register of a factor that dies, and then spill some.
-void keepAlive(CpuBuilder &b, mlir::ValueRange values) {
-  for (Value value : values)
-    mlir::LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.fake.use"), value);
-}
-
-} // namespace
 
 void addTradedProducts(CpuBuilder &b, const RegisterTile &sums, int64_t rows, int64_t vectors,
                        const TradedFactors &factors,
@@ -37,6 +28,7 @@ void addTradedProducts(CpuBuilder &b, const RegisterTile &sums, int64_t rows, in
         Value left = emitFunction(b, join, kFloat32, {a0, b1[i]});
         Value right = emitFunction(b, join, kFloat32, {b0[i], a1});
         sum.set(emitMultiplyAdd(b, left, right, sum.get()));
+        // LLVM would move the sum into the register of a factor that dies, and then spill.
         keepAlive(b, {sum.get(), left, right});
       }
     }
