@@ -1,5 +1,6 @@
 #include "opweave/Operators/Attention.h"
 
+#include "opweave/Operators/ControlFlow.h"
 #include "opweave/Operators/Resampling.h"
 #include "opweave/Support/Error.h"
 
@@ -107,11 +108,8 @@ Tensor updateCache(Tensor cache, Tensor update, int64_t axis, Tensor from) {
 }
 
 std::array<Tensor, 3> linearAttention(const LinearAttention &layer) {
-  constexpr int64_t kMaxTokens = 1024;
   Tensor values = layer.values, queries = layer.queries;
   Dim batch = values.size(0), heads = values.size(1), tokens = values.size(2);
-  if (!tokens.isConstant() || tokens.constant() > kMaxTokens)
-    fail("it needs a fixed number of tokens, at most {}; fix it with --shape", kMaxTokens);
   auto perHead = [&](Tensor x) {
     x = repeat(x, 1, sharing(heads, x));
     return conform(x, {batch, heads, tokens, x.size(3)});
@@ -123,24 +121,22 @@ std::array<Tensor, 3> linearAttention(const LinearAttention &layer) {
   queries = conform(queries, {batch, heads * members, tokens, size});
   Tensor state = conform(layer.state, {batch, heads, size, width});
 
-  // The empty first parts give the shapes where there are no tokens.
-  std::vector outputs{broadcastTo(state.like(0), {batch, heads * members, 0, width})};
-  std::vector states{broadcastTo(state.like(0), {batch, 0, heads, size, width})};
-  for (int64_t token = 0; token < tokens.constant(); ++token) {
-    // A lookup rather than a slice, so that all tokens run the same kernels.
-    auto now = [&](Tensor x) { return unsqueeze(gatherAt(x, x.graph().size(token), 2), {2}); };
-    if (layer.decay)
-      state =
-          state * broadcastTo(exp(transposeMatrices(now(perHead(*layer.decay)))), state.shape());
-    Tensor update = now(values);
-    if (layer.rate)
-      update = (update - matmul(now(keys), state)) * now(perHead(*layer.rate));
-    state = state + transposeMatrices(now(keys)) * update;
-    Tensor read = matmul(reshape(now(queries), {batch, heads, members, size}), state);
-    outputs.push_back(reshape(read, {batch, heads * members, 1, width}));
-    states.push_back(unsqueeze(state, {1}));
-  }
-  return {concat(outputs, 2), state, concat(states, 1)};
+  Optional decay = layer.decay ? Optional(exp(perHead(*layer.decay))) : std::nullopt;
+  Optional rate = layer.rate ? Optional(perHead(*layer.rate)) : std::nullopt;
+  auto advance = [&](Tensor token, const Tensors &states) {
+    auto now = [&](Tensor x) { return unsqueeze(gatherAt(x, token, 2), {2}); };
+    Tensor next = states[0], update = now(values);
+    if (decay)
+      next = next * broadcastTo(transposeMatrices(now(*decay)), next.shape());
+    if (rate)
+      update = (update - matmul(now(keys), next)) * now(*rate);
+    next = next + transposeMatrices(now(keys)) * update;
+    Tensor read = matmul(reshape(now(queries), {batch, heads, members, size}), next);
+    return Turn{{}, {next}, {reshape(read, {batch, heads * members, width}), next}};
+  };
+  Graph &graph = state.graph();
+  Tensors results = loop(graph, graph.size(tokens), {}, {state}, advance);
+  return {moveAxis(results[1], 0, 2), results[0], moveAxis(results.back(), 0, 1)};
 }
 
 } // namespace opweave::ops

@@ -74,15 +74,12 @@ Tensor flat(Tensor x) { return reshape(x, {product(x.shape())}); }
 /// each row together, and the last of them stores their total.
 Tensor scatterSorted(weave::Function function, Tensor table, Tensor rows, Tensor updates) {
   Dim count = rows.size(0);
-  if (!count.isConstant())
-    fail("this reduction needs a fixed number of updates, not {}; fix it with --shape",
-         count.str());
   if (count == 0)
     return table;
-  auto [sorted, order] = topK(rows, 0, count.constant(), true);
+  auto [sorted, order] = topK(rows, 0, count, true);
   auto combine = [=](Tensor a, Tensor b) { return elementwise(function, {a, b}); };
   Tensor totals = scanByDoubling(gatherAt(updates, order, 0), 0, combine, unsqueeze(sorted, {1}));
-  Tensor none = sorted.like(-1), next = pad(take(sorted, 0, 1, count - 1), {0}, {1}, none);
+  Tensor none = sorted.like(-1), next = pad(sorted, {-1}, {1}, none);
   return scatterAt(table, where(equal(sorted, next), none, sorted),
                    combine(gatherClamped(table, sorted, 0), totals), 0);
 }

@@ -52,8 +52,10 @@ public:
 
 private:
   static Tensor checked(Tensor x) {
-    if (x.rank() != 4 || !isConstant(std::span(x.shape()).subspan(2)))
-      fail("it needs an input of rank 4 with a fixed height and width");
+    if (x.rank() != 4)
+      fail("it needs an input of rank 4");
+    for (int64_t axis : {2, 3})
+      x.graph().require(x.size(axis) - 1, "the image must not be empty");
     return x;
   }
 
@@ -66,7 +68,7 @@ Tensor rowsOf(Tensor regions, int64_t width) {
   return flatten(regions, -1);
 }
 
-Tensor counting(Tensor like, int64_t count, int64_t axis) {
+Tensor counting(Tensor like, const Dim &count, int64_t axis) {
   return alongAxis(cast(like.graph().iota(count), like.element()), axis, RegionSampler::kRank);
 }
 
@@ -101,14 +103,14 @@ Tensor roiAlign(Tensor x, Tensor regions, Tensor batchIndices, const RoiAlignmen
     Tensor count, isInside, low, high, fraction;
   };
   auto along = [&](int64_t axis) -> Samples {
-    int64_t size = sampler.shape[2 + axis].constant(),
-            outputs = axis == 0 ? options.height : options.width;
+    Dim size = sampler.shape[2 + axis];
+    int64_t outputs = axis == 0 ? options.height : options.width;
     auto corner = [&](int64_t column) {
       return sampler.perRegion(take(regions, 1, column, 1)) *
              (axis == 0 ? options.scaleY : options.scaleX);
     };
     // The samples of one output stop at as many as there are pixels, unless more are demanded.
-    int64_t most = std::clamp(std::max<int64_t>(size, 16), options.minSamples, options.maxSamples);
+    Dim most = min(max(size, std::max<int64_t>(options.minSamples, 16)), options.maxSamples);
     Tensor start = corner(1 - axis), extent = corner(3 - axis) - start;
     Tensor count = clamp(ceil(abs(extent) / x.likeSize(outputs)), x.likeSize(options.minSamples),
                          x.likeSize(most));
@@ -146,7 +148,7 @@ Tensor roiMaxPool(Tensor x, Tensor regions, double scale, int64_t height, int64_
   RegionSampler sampler(x, take(regions, 1, 0, 1));
   // Each bin's length, and the positions from its start on.
   auto along = [&](int64_t axis) {
-    int64_t size = sampler.shape[2 + axis].constant(), bins = axis == 0 ? height : width;
+    Dim size = sampler.shape[2 + axis], bins = axis == 0 ? height : width;
     auto corner = [&](int64_t column) {
       return roundAwayFromZero(sampler.perRegion(take(regions, 1, column, 1)) * scale);
     };

@@ -5,56 +5,66 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import onnx
+import pytest
 
 import operator_table
+import opweave
 from harness.accuracy import violations
 from harness.reference import Reference
-from onnx_backend import backend_cases, mismatches, save_model
+from onnx_backend import backend_cases, mismatches, run_case, tensors_of
 
-ONE_IN = 8
+ONE_IN = 4
 GROUPS = tomllib.loads(Path(__file__).with_name("onnx_backend_failures.toml").read_text())["group"]
-FAILURES = {name: group for group in GROUPS for name in group["cases"].split()}
+
+
+def failures_on(target):
+    groups = [group for group in GROUPS if group.get("target", target) == target]
+    return {name: group for group in groups for name in group["cases"].split()}
 
 
 def pytest_generate_tests(metafunc):
     # A hash, so that a new case does not change which of the others are in the sample.
     step = 1 if metafunc.config.getoption("--all-onnx") else ONE_IN
     names = [name for name in sorted(backend_cases()) if zlib.crc32(name.encode()) % step == 0]
-    for fixture, chosen in {
-        "passing": [name for name in names if name not in FAILURES],
-        "refused": [name for name in names if "message" in FAILURES.get(name, {})],
-        "differing": [name for name, group in FAILURES.items() if "message" not in group],
-    }.items():
-        if fixture in metafunc.fixturenames:
-            metafunc.parametrize(fixture, chosen)
+    targets = ["cpu", "vulkan"] if metafunc.config.getoption("vulkan") == "all" else ["cpu"]
+    rows = {"passing": [], "refused": [], "differing": []}
+    for target in targets:
+        failures = failures_on(target)
+        for name in names:
+            group = failures.get(name)
+            kind = "passing" if not group else "refused" if "message" in group else "differing"
+            rows[kind].append((target, name))
+    for kind in rows.keys() & metafunc.fixturenames:
+        metafunc.parametrize(("target", kind), rows[kind])
 
 
-def test_passes(cli, passing):
-    inputs, expected = save_model(passing, cli.folder / "model.onnx")
-    assert mismatches(passing, cli.run("model.onnx", inputs), expected) == []
+def test_passes(target, passing):
+    assert mismatches(passing, run_case(passing, target)) == []
 
 
-def test_is_refused_for_the_listed_reason(cli, refused):
-    save_model(refused, cli.folder / "model.onnx")
-    assert FAILURES[refused]["message"] in cli.fail("compile", "model.onnx", "-o", "model.so")
+def test_is_refused_for_the_listed_reason(target, refused):
+    with pytest.raises(opweave.CompileError) as refusal:
+        run_case(refused, target)
+    assert failures_on(target)[refused]["message"] in str(refusal.value)
 
 
-def test_differs_only_as_listed(cli, differing):
-    inputs, expected = save_model(differing, cli.folder / "model.onnx")
-    outputs = cli.run("model.onnx", inputs)
-    if FAILURES[differing].get("is_random"):
+def test_differs_only_as_listed(tmp_path, target, differing):
+    inputs, expected = tensors_of(differing)
+    outputs, group = run_case(differing, target), failures_on(target)[differing]
+    if group.get("is_random"):
         forms = [{port: (x.dtype, x.shape) for port, x in xs.items()} for xs in (outputs, expected)]
         assert forms[0] == forms[1]
-        return
-    if "error" not in FAILURES[differing]:
-        assert violations(outputs, Reference(cli.folder / "model.onnx").run(inputs)) == []
-        return
-    for port, reference in expected.items():
-        assert np.abs(outputs[port] - reference).max() <= FAILURES[differing]["error"]
+    elif "error" in group:
+        for port, reference in expected.items():
+            np.testing.assert_allclose(outputs[port], reference, rtol=0, atol=group["error"])
+    else:
+        onnx.save(backend_cases()[differing].model, tmp_path / "model.onnx")
+        assert violations(outputs, Reference(tmp_path / "model.onnx").run(inputs)) == []
 
 
 def test_every_listed_case_exists():
-    assert FAILURES.keys() <= backend_cases().keys()
+    assert {name for group in GROUPS for name in group["cases"].split()} <= backend_cases().keys()
 
 
 def test_the_manual_lists_the_operators():

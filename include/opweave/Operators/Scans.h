@@ -2,8 +2,7 @@
 
 #include "opweave/Operators/Library.h"
 
-/// Running totals by functions that `weave.scan` does not have. The axis must have a fixed length
-/// n, and they take log n passes.
+/// Running totals by functions that `weave.scan` does not have. They take log n passes.
 namespace opweave::ops {
 
 /// `combine` must be associative. With `segments`, a sorted tensor that broadcasts to `x`, the

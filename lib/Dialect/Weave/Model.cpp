@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "mlir/IR/PatternMatch.h"
 
 namespace opweave::weave {
 namespace {
@@ -15,6 +16,17 @@ Port makePort(mlir::StringAttr name, const char *prefix, size_t position, mlir::
           llvm::dyn_cast<TensorType>(type)};
 }
 
+/// Returns the loop that takes its place.
+mlir::Operation *dropUnusedStacks(LoopOp loop) {
+  llvm::BitVector unused;
+  for (mlir::OpResult result : loop.getResults())
+    unused.push_back(result.getResultNumber() >= loop.getNumOperands() && result.use_empty());
+  if (unused.none())
+    return loop;
+  loop.getBody()->getTerminator()->eraseOperands(unused);
+  return mlir::IRRewriter(loop.getContext()).eraseOpResults(loop, unused);
+}
+
 void eraseUnusedIn(mlir::Block &block, llvm::DenseSet<mlir::ElementsAttr> &erased) {
   for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
     if (op.getNumResults() > 0 && op.use_empty()) {
@@ -22,7 +34,8 @@ void eraseUnusedIn(mlir::Block &block, llvm::DenseSet<mlir::ElementsAttr> &erase
         erased.insert(constant.getValue());
       op.erase();
     } else if (!llvm::isa<FusionOp, SegmentOp>(op)) {
-      for (mlir::Region &region : op.getRegions())
+      auto loop = llvm::dyn_cast<LoopOp>(op);
+      for (mlir::Region &region : (loop ? dropUnusedStacks(loop) : &op)->getRegions())
         eraseUnusedIn(region.front(), erased);
     }
   }
