@@ -1,5 +1,6 @@
 // Operators that pick, join or surround elements.
-#include "opweave/Operators/Library.h"
+#include "opweave/Operators/Measures.h"
+#include "opweave/Operators/Selections.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
@@ -29,6 +30,17 @@ Tensor padOnce(Tensor x, int64_t axis, const Dim &before, const Dim &after, PadM
     return take(x, axis, isBefore ? 0 : size - 1, count, 0);
   };
   return concat(std::array{side(before, true), x, side(after, false)}, axis);
+}
+
+/// Brings positions in the padding back into [0, last].
+Tensor foldPositions(Tensor positions, Tensor last, PadMode mode) {
+  if (mode == PadMode::Edge)
+    return minimum(maximum(positions, 0), last);
+  if (mode == PadMode::Wrap)
+    return floorMod(positions, last + 1);
+  if (mode == PadMode::Reflect)
+    return last - abs(abs(positions) % (last * 2) - last);
+  return minimum(floorMod(positions, last * 2 + 2), floorMod(-1 - positions, last * 2 + 2));
 }
 
 } // namespace
@@ -129,19 +141,23 @@ Tensor pad(Tensor x, const Shape &before, const Shape &after, PadMode mode) {
     }
     Tensor positions = x.graph().iota(max(before[axis], 0) + size + max(after[axis], 0));
     positions = positions - positions.likeSize(max(before[axis], 0));
-    Tensor last = positions.likeSize(size - 1);
-    if (mode == PadMode::Edge)
-      positions = minimum(maximum(positions, 0), last);
-    else if (mode == PadMode::Wrap)
-      positions = floorMod(positions, last + 1);
-    else if (mode == PadMode::Reflect)
-      positions = last - abs(abs(positions) % (last * 2) - last);
-    else
-      positions =
-          minimum(floorMod(positions, last * 2 + 2), floorMod(-1 - positions, last * 2 + 2));
-    x = gatherAt(x, positions, axis);
+    x = gatherAt(x, foldPositions(positions, positions.likeSize(size - 1), mode), axis);
   }
   return x;
+}
+
+Tensor padByData(Tensor x, int64_t axis, Tensor before, Tensor after,
+                 std::variant<PadMode, Tensor> how) {
+  Tensor size = x.graph().size(x.size(axis)), cropped = minimum(before, 0);
+  Tensor positions = x.graph().iota(measureCounts(before + size + after)[0]) - before;
+  if (const auto *mode = std::get_if<PadMode>(&how)) {
+    Tensor last = size + cropped + minimum(after, 0) - 1;
+    return gatherAt(x, foldPositions(positions + cropped, last, *mode) - cropped, axis);
+  }
+  Shape one(x.rank());
+  one[x.axis(axis)] = 1;
+  return gatherAt(pad(x, Shape(x.rank()), one, std::get<Tensor>(how)),
+                  where((0 <= positions) & (positions < size), positions, size), axis);
 }
 
 } // namespace opweave::ops

@@ -42,10 +42,10 @@ func.func @ignores_unused_nodes(%x: !row) -> !row {
 // -----
 
 !row = !weave.tensor<[4] float32>
-!sizes = !weave.tensor<[2] int64>
+!sizes = !weave.tensor<["n"] int64>
 
 func.func @reports_each_fault_but_not_its_consequences(%x: !row, %sizes: !sizes) -> !weave.untyped {
-  // expected-error @+1 {{input 'shape' must be known at compile time}}
+  // expected-error @+1 {{a list of sizes must have a fixed length}}
   %0 = onnx.Reshape(%x, %sizes) {opset = 13} : (!row, !sizes) -> !weave.untyped
   %1 = onnx.Relu(%0) {opset = 13} : (!weave.untyped) -> !weave.untyped
   // expected-error @+1 {{axis 3 is out of range for rank 1}}

@@ -44,7 +44,7 @@ def test_passes(target, passing):
 
 
 def test_is_refused_for_the_listed_reason(target, refused):
-    with pytest.raises(opweave.CompileError) as refusal:
+    with pytest.raises(opweave.Error) as refusal:
         run_case(refused, target)
     assert failures_on(target)[refused]["message"] in str(refusal.value)
 

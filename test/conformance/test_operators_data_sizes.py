@@ -63,9 +63,17 @@ SHAPE_OPERANDS = [
         "Resize", feed(1, 2, "k", "m"), None, None, ints([1, 2, 3, 4]), mode="cubic", antialias=1
     ),
     single("DFT", feed(2, "m", 2, dtype="float64")),
-    single("RoiAlign", feed(2, 3, "m", "k"), corners(5), small(5, dtype="int64", high=2),
-           output_height=2, output_width=3),
-    single("ScatterElements", feed(9), small("m", dtype="int64", high=9), feed("m"), reduction="max"),
+    single(
+        "RoiAlign",
+        feed(2, 3, "m", "k"),
+        given([[0, 1, 4.5, 6], [1, 0, 3, 30]]),
+        ints([1, 0]),
+        output_height=2,
+        output_width=3,
+    ),
+    single(
+        "ScatterElements", feed(9), small("m", dtype="int64", high=9), feed("m"), reduction="max"
+    ),
     single("STFT", feed(1, 99, 1), ints(7), None, ints(16)),
 ]
 

@@ -2,6 +2,8 @@
 
 #include "opweave/Operators/Library.h"
 
+#include <variant>
+
 /// Operators whose results have sizes that depend on data.
 namespace opweave::ops {
 
@@ -12,6 +14,10 @@ Tensor coordinatesOf(Tensor positions, const Shape &shape);
 
 /// As Python's `x[start:end:step]` along one axis, for int64 scalars.
 Tensor slice(Tensor x, int64_t axis, Tensor start, Tensor end, Tensor step);
+
+/// Pads one axis by int64 scalars, in a mode or with a value.
+Tensor padByData(Tensor x, int64_t axis, Tensor before, Tensor after,
+                 std::variant<PadMode, Tensor> how);
 
 struct Distinct {
   /// For each distinct row, the position of its first copy and the number of copies.

@@ -4,9 +4,9 @@
 #include "opweave/Dialect/SourceNodes.h"
 #include "opweave/Support/Error.h"
 
+#include "mlir/IR/PatternMatch.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
-#include "mlir/IR/PatternMatch.h"
 
 namespace opweave::weave {
 namespace {

@@ -74,28 +74,30 @@ Results splitAxis(const Node &n) {
 
 Tensor padAxes(const Node &n) {
   Tensor x = n[0];
-  Shape before(x.rank()), after(x.rank());
-  if (n.hasInput(3) && !n.isConstant(3)) {
-    Dim count = n[3].size(0);
-    Tensor pads = conform(n[1], {count * 2});
-    for (int64_t axis : possibleAxes(n, 3, count)) {
-      before[axis] = measureSigned(entryFor(n, 3, axis, take(pads, 0, 0, count), 0))[0];
-      after[axis] = measureSigned(entryFor(n, 3, axis, take(pads, 0, count, count), 0))[0];
-    }
-  } else {
-    Shape pads = sizesFromAttributeOrInput(n, "pads", 1);
-    Axes axes = possibleAxes(n, 3, x.rank());
-    if (pads.size() != 2 * axes.size())
-      fail("it needs {} pads, and has {}", 2 * axes.size(), pads.size());
-    for (size_t i = 0; i < axes.size(); ++i) {
-      before[x.axis(axes[i])] = pads[i];
-      after[x.axis(axes[i])] = pads[axes.size() + i];
-    }
-  }
+  Tensor pads = n.hasInput(1) ? n[1] : n.graph().vector(kInt64, n.integers("pads", {}));
+  Dim count = n.hasInput(3) ? n[3].size(0) : x.rank();
+  if (pads.shape() != Shape{count * 2})
+    fail("it needs {} pads, and has {}", (count * 2).str(), product(pads.shape()).str());
   size_t mode = n.choice("mode", {"edge", "reflect", "wrap", "constant"});
-  if (mode <= static_cast<size_t>(PadMode::Wrap))
-    return pad(x, before, after, static_cast<PadMode>(mode));
-  return pad(x, before, after, n.hasInput(2) ? n[2] : x.like(n.has("value") ? n.real("value") : 0));
+  std::variant<PadMode, Tensor> how = static_cast<PadMode>(mode);
+  if (mode > static_cast<size_t>(PadMode::Wrap))
+    how = n.hasInput(2) ? n[2] : x.like(n.has("value") ? n.real("value") : 0);
+
+  Shape before(x.rank()), after(x.rank());
+  bool areAxesKnown = !n.hasInput(3) || n.isConstant(3);
+  for (auto [i, listed] : llvm::enumerate(possibleAxes(n, 3, count))) {
+    int64_t axis = x.axis(listed);
+    auto amount = [&](const Dim &first) {
+      return areAxesKnown ? reshape(take(pads, 0, first + static_cast<int64_t>(i), 1), {})
+                          : entryFor(n, 3, axis, take(pads, 0, first, count), 0);
+    };
+    Tensor front = amount(0), back = amount(count);
+    if (std::optional<Shape> known = evaluateSizes(stack({front, back}, 0).value()))
+      std::tie(before[axis], after[axis]) = std::pair((*known)[0], (*known)[1]);
+    else
+      x = padByData(x, axis, front, back, how);
+  }
+  return std::visit([&](auto filling) { return pad(x, before, after, filling); }, how);
 }
 
 /// The library clamps or skips, so each coordinate first passes through a check.

@@ -103,9 +103,12 @@ Tensor squeezeAxes(const Node &n) {
   Axes axes = attributeOrInput(n, "axes", 1);
   if (!axes.empty())
     return squeeze(n[0], axes);
-  if (!isConstant(n[0].shape()))
-    fail("without axes, the rank of its result depends on {}; fix those sizes with --shape",
-         str(n[0].shape()));
+  for (const Dim &size : n[0].shape())
+    if (!size.isConstant())
+      n.graph().require(max(size - 1, 1 - size) - 1,
+                        fmt::format("without axes, the rank of its result changes where {} is 1; "
+                                    "compile for that size with --shape",
+                                    size.str()));
   Shape shape = n[0].shape();
   std::erase(shape, Dim(1));
   return reshape(n[0], shape);
