@@ -13,6 +13,9 @@ from benchmarking.engines import Engine
 from harness.tensors import Tensors
 
 WARM_UP_SHARE = 1 / 3
+# Forked from a server that has imported what they share, which takes a second.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["benchmarking.measurement"])
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,7 @@ class Worker:
     def __init__(self, engine: str, start: Callable[[], Engine], turn: Turn) -> None:
         self._engine = engine
         self._pipe, far_end = multiprocessing.Pipe()
-        self._process = multiprocessing.get_context("spawn").Process(
-            target=_serve, args=(far_end, start, turn), daemon=True
-        )
+        self._process = PROCESSES.Process(target=_serve, args=(far_end, start, turn), daemon=True)
         self._process.start()
         far_end.close()
         self.outputs: Tensors = self._receive_and_stop()

@@ -57,7 +57,7 @@ def main() -> None:
     rng = random.Random(SEED)
     candidates = sorted(families().items())
     rng.shuffle(candidates)
-    drawn = []
+    drawn: list[dict[str, Any]] = []
     for (library, _), names in candidates:
         if len(drawn) < COUNT and (architecture := draw_from(library, names, rng)):
             drawn.append(architecture)
