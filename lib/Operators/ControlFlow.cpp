@@ -244,6 +244,16 @@ Tensors loop(Graph &graph, Optional limit, Optional starts, Tensors states, cons
   }
 }
 
+Tensors enclosingTurns(Graph &graph) {
+  Tensors turns;
+  // The draft of a branch has no arguments.
+  for (mlir::Block *block = graph.builder.getInsertionBlock(); block;
+       block = block->getParentOp()->getBlock())
+    if (llvm::isa<LoopOp>(block->getParentOp()) && block->getNumArguments() > 0)
+      turns.emplace_back(graph, block->getArgument(1));
+  return turns;
+}
+
 bool attempt(Graph &graph, const std::function<bool()> &build) {
   Draft draft(graph);
   bool isWanted = draft.build(build);

@@ -1,5 +1,6 @@
 #include "opweave/Operators/Random.h"
 
+#include "opweave/Operators/ControlFlow.h"
 #include "opweave/Support/Error.h"
 
 #include <numbers>
@@ -50,10 +51,15 @@ std::pair<Tensor, Tensor> philox(Tensor state, const Shape &shape) {
 }
 
 Tensor RandomSource::words(const Shape &shape) {
-  // The high half of the counter tells the draws apart.
+  // The high half of the counter tells the draws and the turns apart.
   std::vector<int64_t> state{
       0, 0, draws++, 0, static_cast<uint32_t>(key), static_cast<uint32_t>(key >> 32)};
-  return philox(graph.vector(kUInt32, state), shape).first;
+  Tensor turns = graph.size(0);
+  for (Tensor turn : enclosingTurns(graph))
+    turns = turns * kKeySteps[0] + turn;
+  return philox(where(equal(graph.iota(6), 3), cast(turns, kUInt32), graph.vector(kUInt32, state)),
+                shape)
+      .first;
 }
 
 Tensor RandomSource::uniform(const Shape &shape, ElementType type) {

@@ -31,6 +31,7 @@ NORMS = [
     single("BatchNormalization", feed(2, 19, 5, 7), *statistics(19)),
     single("BatchNormalization", feed(5, 19), *statistics(19), epsilon=0.1, opset=9),
     single("BatchNormalization", feed("n", 3, "m"), *statistics(3, feed)),
+    single("BatchNormalization", feed(2, 3, 5), *[weights(3, 5, low=0.1)] * 4, opset=7, spatial=0),
     single("InstanceNormalization", feed(2, 19, 5, 7), weights(19), weights(19), opset=7),
     single("InstanceNormalization", feed("n", 3, "m"), feed(3), feed(3), epsilon=0.1),
     single("LayerNormalization", feed(2, 5, 67), weights(67), weights(67), opset=17),

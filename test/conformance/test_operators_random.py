@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import onnx.parser
 import pytest
 from onnx import TensorProto
 
@@ -42,11 +43,31 @@ def test_uniform_and_normal_numbers(cli, mode):
 
 
 def test_a_seed_chooses_the_numbers(cli):
-    graph = Graph(22)
-    names = [graph.op("RandomUniform", shape=[99], seed=seed) for seed in (1.0, 1.0, 2.0)]
-    first, same, other = draw(cli, graph.returning(*names)).values()
+    def numbers(seed):
+        graph = Graph(22)
+        graph.op("RandomUniform", shape=[99], seed=seed, name="y")
+        return draw(cli, graph.returning("y"))["y"]
+
+    first, same, other = map(numbers, (1.0, 1.0, 2.0))
     assert (first == same).all()
     assert (first != other).all()
+
+
+NESTED_LOOPS = """
+<ir_version: 9, opset_import: ["": 22]>
+g (int64 n) => (float[?, 3, 2] y) <int64 three = {3}> {
+  y = Loop(n, "") <body = outer (int64 i, bool c) => (bool c, float[3, 2] rows) {
+    rows = Loop(INNER, "") <body = inner (int64 j, bool d) => (bool d, float[2] row) {
+      row = RandomUniform<shape = [2], seed = 1.0>()
+    }>
+  }>
+}"""
+
+
+@pytest.mark.parametrize("inner", ["n", "three"])
+def test_each_turn_draws_anew(cli, inner):
+    onnx.save(onnx.parser.parse_model(NESTED_LOOPS.replace("INNER", inner)), cli.folder / "m.onnx")
+    assert len(np.unique(cli.run("m.onnx", {"n": np.array(3)})["y"])) == 18
 
 
 def test_bernoulli_and_multinomial(cli, mode):

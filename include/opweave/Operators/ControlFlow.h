@@ -41,6 +41,9 @@ using LoopBody = std::function<Turn(Tensor, const Tensors &)>;
 /// each collected value stacked along a new first axis.
 Tensors loop(Graph &graph, Optional limit, Optional starts, Tensors states, const LoopBody &body);
 
+/// The number of the turn of each loop whose body is being built, the innermost first.
+Tensors enclosingTurns(Graph &graph);
+
 /// Keeps what `build` builds only if that returns true.
 bool attempt(Graph &graph, const std::function<bool()> &build);
 

@@ -5,7 +5,7 @@
 namespace opweave::ops {
 
 /// Draws float32 numbers, or float64 ones for that `type`. Each draw is independent of the others,
-/// and is a function of the key and of the draws before it.
+/// and is a function of the key, the draws before it and the turns of the loops around it.
 class RandomSource {
 public:
   RandomSource(Graph &graph, uint64_t key) : graph(graph), key(key) {}

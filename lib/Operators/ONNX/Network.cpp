@@ -125,6 +125,9 @@ Tensor matrixProduct(const Node &n) {
 Results batchNormalization(const Node &n) {
   Tensor x = n[0];
   auto perChannel = [&](size_t input) {
+    // Before opset 9, each position may have its own.
+    if (n.has("spatial") && !n.flag("spatial"))
+      return broadcastTo(n[input], x.shape());
     return alongAxis(conform(cast(n[input], x.element()), {x.size(1)}), 1, x.rank());
   };
   if (n.version() < 14 && n.resultCount() > 1)

@@ -7,20 +7,17 @@
 
 #include "llvm/Support/xxhash.h"
 
-#include <bit>
-
 namespace opweave::ops {
 namespace {
 
+/// Names and seeds may repeat, as in an unrolled loop, but each node makes its block longer.
 RandomSource sourceOf(const Node &n) {
-  if (auto seed = llvm::dyn_cast_if_present<mlir::IntegerAttr>(n.find("seed")))
-    return {n.graph(), static_cast<uint64_t>(seed.getInt())};
-  if (n.has("seed"))
-    return {n.graph(), std::bit_cast<uint64_t>(n.real("seed"))};
-  // Names may repeat, but each node that is lowered makes the block longer.
-  mlir::Value here = n.graph().size(0).value();
-  return {n.graph(), llvm::xxh3_64bits(weave::describeNodes(here.getLoc())) +
-                         here.getParentBlock()->getOperations().size()};
+  std::string identity = weave::describeNodes(n.graph().location);
+  if (mlir::Attribute seed = n.find("seed"))
+    identity += llvm::isa<mlir::IntegerAttr>(seed) ? fmt::to_string(n.integer("seed"))
+                                                   : fmt::to_string(n.real("seed"));
+  return {n.graph(), llvm::xxh3_64bits(identity) +
+                         n.graph().builder.getInsertionBlock()->getOperations().size()};
 }
 
 ElementType resultType(const Node &n) {
