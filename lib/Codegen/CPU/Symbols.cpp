@@ -4,6 +4,8 @@
 #include "opweave/Runtime/Variants.h"
 #include "opweave/Transforms/Transforms.h"
 
+#include <filesystem>
+
 namespace opweave::cpu {
 namespace {
 
@@ -37,8 +39,11 @@ std::string weightsSection(const std::string &symbol, const WeightPool &weights)
 {1}:
 )",
                                  kBufferAlignment, symbol);
+  // The assembler counts the bytes of one piece in 32 bits.
+  constexpr uint64_t kPieceBytes = 1 << 30;
   for (const TemporaryFile &file : weights.files)
-    text += fmt::format(".incbin \"{}\"\n", escaped(file.path()));
+    for (uint64_t at = 0; at < std::filesystem::file_size(file.path()); at += kPieceBytes)
+      text += fmt::format(".incbin \"{}\", {}, {}\n", escaped(file.path()), at, kPieceBytes);
   return text + ".text\n";
 }
 

@@ -10,14 +10,17 @@
 namespace opweave::ops {
 namespace {
 
-/// Names and seeds may repeat, as in an unrolled loop, but each node makes its block longer.
+/// Names and seeds may repeat, as in an unrolled loop, but each node makes the graph longer.
 RandomSource sourceOf(const Node &n) {
   std::string identity = weave::describeNodes(n.graph().location);
   if (mlir::Attribute seed = n.find("seed"))
     identity += llvm::isa<mlir::IntegerAttr>(seed) ? fmt::to_string(n.integer("seed"))
                                                    : fmt::to_string(n.real("seed"));
-  return {n.graph(), llvm::xxh3_64bits(identity) +
-                         n.graph().builder.getInsertionBlock()->getOperations().size()};
+  uint64_t key = llvm::xxh3_64bits(identity);
+  for (mlir::Block *block = n.graph().builder.getInsertionBlock(); block;
+       block = block->getParentOp()->getBlock())
+    key = key * 0x9E3779B97F4A7C15 + block->getOperations().size();
+  return {n.graph(), key};
 }
 
 ElementType resultType(const Node &n) {
