@@ -94,6 +94,12 @@ constexpr PassInfo kFuseDepthwise{"fuse-depthwise", "Feed depthwise convolutions
                                   runTransform<fuseDepthwise>};
 constexpr PassInfo kFusePrologues{"fuse-prologues", "Compute a contraction's input in its kernel",
                                   runTransform<fusePrologues>};
+constexpr PassInfo kFusePooling{"fuse-pooling", "Sum a depthwise convolution's lines in its kernel",
+                                runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                                  // On a GPU, many threads share a line.
+                                  if (!options.target.device)
+                                    fusePooling(graph);
+                                }>};
 constexpr PassInfo kWinograd{"winograd", "Prepare convolutions for Winograd's method",
                              runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                applyWinograd(graph, [&](weave::ConvOp conv) {
@@ -118,12 +124,12 @@ constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one
                                }>,
                                kShareBuffers};
 
-constexpr std::array kPasses{&kLowerFront,      &kAddGradients,  &kFixPorts,      &kSplitSegments,
-                             &kSimplify,        &kFoldConstants, &kHoistSlices,   &kSinkViews,
-                             &kFoldScales,      &kMergeSiblings, &kPlacePadding,  &kFuseAttention,
-                             &kSplitReductions, &kSplitConcats,  &kFuse,          &kFuseOutputs,
-                             &kFuseShuffles,    &kFuseDepthwise, &kFusePrologues, &kWinograd,
-                             &kTradeMultiplies, &kAssignLayouts, &kPlanMemory};
+constexpr std::array kPasses{&kLowerFront,      &kAddGradients,    &kFixPorts,      &kSplitSegments,
+                             &kSimplify,        &kFoldConstants,   &kHoistSlices,   &kSinkViews,
+                             &kFoldScales,      &kMergeSiblings,   &kPlacePadding,  &kFuseAttention,
+                             &kSplitReductions, &kSplitConcats,    &kFuse,          &kFuseOutputs,
+                             &kFuseShuffles,    &kFuseDepthwise,   &kFusePrologues, &kFusePooling,
+                             &kWinograd,        &kTradeMultiplies, &kAssignLayouts, &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -224,6 +230,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     // A map is cheapest in an epilogue, and a convolution with a prologue feeds no other.
     for (const PassInfo *info : {&kFuseOutputs, &kFuseShuffles, &kFuseDepthwise, &kFusePrologues})
       add(*info);
+    add(kFusePooling);
     add(kWinograd);
     add(kTradeMultiplies);
     // Only what crosses a kernel's boundary has a layout.

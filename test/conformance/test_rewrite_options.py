@@ -23,6 +23,7 @@ REWRITES = [
     "fuse-shuffles",
     "fuse-depthwise",
     "fuse-prologues",
+    "fuse-pooling",
     "winograd",
     "trade-multiplies",
     "share-buffers",
@@ -56,7 +57,9 @@ def network():
     projected = graph.op("MatMul", feed(192, 256), weights(256, 256))
     first = graph.op("Gather", graph.op("MatMul", projected, weights(256, 8)), 0)
     rest = graph.op("Softmax", projected)
-    return graph.returning(mixed, graph.op("ReduceMax", feed(300_000)), first, rest)
+    image = conv(graph, feed(1, CHANNELS, SIDE, SIDE), inputs=1, taps=3, group=CHANNELS)
+    pooled = graph.op("GlobalAveragePool", image)
+    return graph.returning(mixed, graph.op("ReduceMax", feed(300_000)), first, rest, pooled)
 
 
 @pytest.fixture

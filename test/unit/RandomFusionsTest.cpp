@@ -142,6 +142,23 @@ TEST(RandomFusions, PointwiseIntoDepthwiseInSeveralBands) {
       kHasFeeder, 2);
 }
 
+TEST(RandomFusions, SumsOfDepthwiseLines) {
+  expectFormMatchesInterpreter(
+      [](ModelBuilder &m) -> Outputs {
+        int64_t channels = m.pick({8, 17, 35}), axes = m.pick({2, 2, 3});
+        Tensor x = smallImage(m, channels, axes);
+        x = m.oneIn(2) ? pointwise(m, x, channels) : x;
+        Tensor y = convolve(m, x, channels, 1, randomWindow(m, axes));
+        y = m.oneIn(2) ? y * sigmoid(y) : y;
+        Tensor gate = mean(y, axesFrom(2, y.rank()));
+        return {m.oneIn(4) ? gate : pointwise(m, y * sigmoid(gate), m.pick(kTails))};
+      },
+      anyKernel([](FusionOp fusion) {
+        return fusion.getContraction() && !fusion.getOps<weave::ReduceOp>().empty();
+      }),
+      3);
+}
+
 TEST(RandomFusions, IntegersThroughTheCache) {
   expectFormMatchesInterpreter(
       [](ModelBuilder &m) -> Outputs {

@@ -35,6 +35,7 @@ void fuseOutputs(mlir::func::FuncOp graph);
 void fuseShuffles(mlir::func::FuncOp graph);
 void fuseDepthwise(mlir::func::FuncOp graph, const TargetPolicy &policy);
 void fusePrologues(mlir::func::FuncOp graph, const TargetPolicy &policy);
+void fusePooling(mlir::func::FuncOp graph);
 /// `forced` applies to the tensors of its rank that convolutions read and write.
 void assignLayouts(mlir::func::FuncOp graph, const TargetPolicy &policy,
                    const std::optional<Layout> &forced);
