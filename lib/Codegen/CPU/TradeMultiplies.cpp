@@ -7,6 +7,7 @@
 #include "Traded.h"
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/KernelForms.h"
+#include "opweave/Dialect/Model.h"
 
 #include <cmath>
 
@@ -110,7 +111,7 @@ struct Prepared {
 class Trader {
 public:
   Trader(mlir::func::FuncOp graph, const Target &target) : target(target) {
-    graph.walk([&](ConstantOp constant) { ++blobUsers[constant.getValue()]; });
+    wholeGraphOf(graph).walk([&](ConstantOp constant) { ++blobUsers[constant.getValue()]; });
   }
 
   void visit(FusionOp fusion) {
@@ -137,10 +138,11 @@ public:
     use.set(entry->second->weights);
     rewrite(fusion, *entry->second);
     // Frees the old weights right away, so that the model is never in memory twice.
-    if (constant->use_empty() && --blobUsers[constant.getValue()] == 0)
+    if (!constant->use_empty())
+      return;
+    if (--blobUsers[constant.getValue()] == 0)
       releaseBlob(constant.getValue());
-    if (constant->use_empty())
-      unused.push_back(constant);
+    unused.push_back(constant);
   }
 
   std::vector<ConstantOp> unused;
