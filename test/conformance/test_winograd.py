@@ -71,6 +71,21 @@ def test_each_pixel_is_accurate_on_its_own(cli, name):
     assert alone.tobytes() == actual["y"][5:6].tobytes()
 
 
+def test_one_artifact_serves_any_image_size(cli):
+    graph = Graph()
+    x = graph.op(
+        "Conv", feed("n", 3, "m", "k"), constant(kernel(64, 3, 7)), pads=[3] * 4, strides=[2, 2]
+    )
+    x = graph.op("Conv", graph.op("Relu", x), constant(kernel(40, 64)), pads=[1] * 4)
+    model = cli.save_model(graph.returning(x))
+    artifact, reference = cli.compile(model), Reference(model)
+    for n, m, k in [(1, 1, 1), (3, 7, 2), (1, 3, 331), (2, 90, 61)]:
+        inputs = graph.sample_inputs(n=n, m=m, k=k)
+        assert violations(cli.run(artifact, inputs), reference.run(inputs)) == []
+    kernels = cli.inspect(artifact, "--shape", "x0=1x3x64x64")["kernels"]
+    assert sum("winograd" in kernel["schedule"] for kernel in kernels) == 2
+
+
 @pytest.mark.parametrize("option", [["--strict-math"], ["--disable", "winograd"]])
 def test_can_be_turned_off(cli, option):
     model = cli.save_model(layer(kernel(32, 32), 18))

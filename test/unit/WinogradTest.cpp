@@ -46,7 +46,7 @@ TEST(Winograd, AnyWindowAndGroups) {
         return {convolveByConstant(m, image(m, groups * m.pick({31, 32, 35})), groups,
                                    m.pick({31, 48, 49}), window)};
       },
-      hasWinograd(), 3);
+      hasWinograd(), 2);
 }
 
 TEST(Winograd, OneAxis) {
@@ -74,12 +74,12 @@ TEST(Winograd, PrologueAndConcatInPlace) {
 TEST(Winograd, PictureWithStride) {
   expectFormMatchesInterpreter(
       [](ModelBuilder &m) -> Outputs {
-        Shape shape{m.size({1, 2}), m.pick({3, 3, 4, 5}), m.size({23, 40}), m.size({37, 64})};
+        Shape shape{m.size({1, 2}), m.pick({3, 3, 4, 5}), m.size({37, 40}), m.size({57, 69})};
         Window window = sameWindow(m.pick({6, 7, 7}), 2);
         window.strides = {m.pick({1, 2, 2}), 2};
         return {convolveByConstant(m, stridedInput(m, shape) + 1, 1, m.pick({47, 64}), window)};
       },
-      hasWinograd(), 2);
+      hasWinograd(), 1);
 }
 
 TEST(Winograd, SeveralBlocksOfDepth) {

@@ -104,7 +104,12 @@ Value Task::inputsAcross(const Tile &tile, const Dim &channel, const Dim &row, c
                                          tiling.across.inputAt(tile.column, column))};
   for (const Dim &condition : isInside(tile, row, column))
     read.require(condition);
-  return inActiveLanes(kernel.body.valueOrZero(read, lanes), lanes);
+  auto masked = [&] { return inActiveLanes(kernel.body.valueOrZero(read, lanes), lanes); };
+  if (lanes.mask)
+    return masked();
+  return b.choose(
+      b.holds(b.inAllLanes(read.conditions, lanes).value()), vector,
+      [&] { return kernel.body.valueAt(input, read.index, lanes); }, masked);
 }
 
 // By its bits, since a choice by one condition for all lanes would become a branch.

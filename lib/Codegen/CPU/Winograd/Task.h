@@ -1,7 +1,7 @@
 #pragma once
 
 #include "../Skeletons.h"
-#include "Plan.h"
+#include "Schedule.h"
 #include "Transforms.h"
 
 namespace opweave::cpu::winograd {

@@ -27,6 +27,19 @@ Tiling::Tiling(ConvOp conv, const Filters &filters)
   if (hasRows)
     describe(down, 0);
   describe(across, hasRows ? 1 : 0);
+
+  // A wrong guess costs most if it is too large, as that picks large weights. So an open batch is
+  // one image, and an open map shrinks as its channels grow, as in most networks.
+  int64_t side = std::clamp<int64_t>(
+      4096 / std::max({groups * channels, groups * outputs, int64_t{1}}), 8, 64);
+  typicalTiles = typicalPixels = images.isConstant() ? images.constant() : 1;
+  for (Axis axis : {down, across}) {
+    if (!axis.resultSize.isConstant())
+      axis.resultSize = hasRows ? side : 8 * side;
+    typicalTiles *= axis.tiles().constant();
+    typicalPixels *= axis.resultSize.constant();
+  }
+  hasOpenSize = !isConstant(grid());
 }
 
 Index Tiling::indexOf(const Dim &image, const Dim &channel, const Dim &row,

@@ -52,9 +52,15 @@ struct Tiling {
   Dim images;
   /// Of one group: the channels of the input, those times the phases, and the result's channels.
   int64_t groups, channels, inputs, outputs;
+  /// What schedules are fitted to. They are exact unless a size is open.
+  int64_t typicalTiles, typicalPixels;
+  bool hasOpenSize;
 
 private:
   bool hasRows;
 };
+
+/// Of a convolution that `applyWinograd` has marked.
+Tiling tilingOf(weave::ConvOp conv);
 
 } // namespace opweave::cpu::winograd

@@ -46,8 +46,7 @@ int64_t stageWidthOf(const Tiling &tiling, const Schedule &schedule);
 
 /// Empty if nothing fits on the stack.
 std::optional<Schedule> scheduleTiles(const Tiling &tiling, const Target &target);
-
-/// Of a convolution that `applyWinograd` has marked.
-Tiling tilingOf(weave::ConvOp conv);
+/// What the convolution would cost by the other skeletons.
+double cyclesWithout(const Tiling &tiling, const Target &target);
 
 } // namespace opweave::cpu::winograd
