@@ -1,6 +1,7 @@
 #include "Descriptor.h"
 #include "Machine.h"
 #include "Symbols.h"
+#include "WeightPool.h"
 #include "opweave/Codegen/ArtifactBuilder.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Support/Files.h"
@@ -127,9 +128,11 @@ void ArtifactBuilder::finish(const std::string &path) {
   const Target &target = parts->targets.front();
   llvm::LLVMContext context;
   llvm::Module shared("shared", context);
-  parts->symbols.emitShared(shared, parts->targets.size(), parts->weights);
+  parts->symbols.emitShared(shared, parts->targets.size());
   writeObject(shared, target, parts->objects.emplace_front("o").path());
-  parts->weights.files.clear();
+  streamToFile(parts->objects.emplace_front("o").path(), [&](llvm::raw_ostream &stream) {
+    parts->weights.writeObject(parts->symbols.nameOf(kWeightsSymbol, 0), target, stream);
+  });
 
   std::vector<std::string> objects;
   for (const TemporaryFile &object : parts->objects)

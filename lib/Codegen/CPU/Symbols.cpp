@@ -2,20 +2,9 @@
 
 #include "StructWriter.h"
 #include "opweave/Runtime/Variants.h"
-#include "opweave/Transforms/Transforms.h"
-
-#include <filesystem>
 
 namespace opweave::cpu {
 namespace {
-
-/// Octal escapes keep any character of a path from being read as assembly.
-std::string escaped(const std::string &text) {
-  std::string result;
-  for (unsigned char c : text)
-    result += fmt::format("\\{:03o}", c);
-  return result;
-}
 
 std::string versionNote() {
   return fmt::format(R"(
@@ -25,26 +14,10 @@ std::string versionNote() {
 .asciz "{}"
 .balign 4
 .long {}
+.text
 )",
                      std::strlen(artifact::kNoteName) + 1, artifact::kNoteName,
                      artifact::kFormatVersion);
-}
-
-std::string weightsSection(const std::string &symbol, const WeightPool &weights) {
-  std::string text = fmt::format(R"(
-.section .opweave.weights,"a",%progbits
-.balign {0}
-.globl {1}
-.hidden {1}
-{1}:
-)",
-                                 kBufferAlignment, symbol);
-  // The assembler counts the bytes of one piece in 32 bits.
-  constexpr uint64_t kPieceBytes = 1 << 30;
-  for (const TemporaryFile &file : weights.files)
-    for (uint64_t at = 0; at < std::filesystem::file_size(file.path()); at += kPieceBytes)
-      text += fmt::format(".incbin \"{}\", {}, {}\n", escaped(file.path()), at, kPieceBytes);
-  return text + ".text\n";
 }
 
 } // namespace
@@ -66,10 +39,9 @@ void Symbols::assign(llvm::Module &module, size_t variant) const {
   }
 }
 
-void Symbols::emitShared(llvm::Module &module, size_t variantCount,
-                         const WeightPool &weights) const {
-  module.setModuleInlineAsm((root.empty() ? versionNote() : "") +
-                            weightsSection(nameOf(kWeightsSymbol, 0), weights));
+void Symbols::emitShared(llvm::Module &module, size_t variantCount) const {
+  if (root.empty())
+    module.setModuleInlineAsm(versionNote());
   if (root.empty() && variantCount == 1)
     return;
   StructWriter writer(module);

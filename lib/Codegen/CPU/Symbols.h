@@ -1,6 +1,6 @@
 #pragma once
 
-#include "WeightPool.h"
+#include "Program.h"
 
 namespace llvm {
 class Module;
@@ -19,12 +19,11 @@ public:
   bool areForStaticLinking() const { return !root.empty(); }
   /// Renames and hides the functions that `module` defines, and the data that it refers to.
   void assign(llvm::Module &module, size_t variant) const;
-  /// Adds what the variants share: the format's version, the weights, and the list of them.
-  void emitShared(llvm::Module &module, size_t variantCount, const WeightPool &weights) const;
-
-private:
+  /// Adds what the variants share: the format's version, and the list of them.
+  void emitShared(llvm::Module &module, size_t variantCount) const;
   std::string nameOf(llvm::StringRef symbol, size_t variant) const;
 
+private:
   std::string root;
 };
 

@@ -18,10 +18,12 @@ public:
 
   /// Frees each blob once it is written, and changes the offsets to those in the pool.
   void take(Weights &weights);
-
-  std::deque<TemporaryFile> files;
+  /// Moves all into an ELF object that defines `symbol`. Link it first: the weights then lie before
+  /// everything that code addresses with 32 bits.
+  void writeObject(const std::string &symbol, const Target &target, llvm::raw_ostream &stream);
 
 private:
+  std::deque<TemporaryFile> files;
   bool storesOnce;
   int64_t bytes = 0;
   std::map<llvm::BLAKE3Result<>, int64_t> offsets;
