@@ -34,11 +34,38 @@ void runOn(const opweave_thread_pool &pool, const ThreadPool::Job &job, size_t t
   pool.parallel_for(pool.user, split.pieces, runPiece, &split);
 }
 
+/// The arguments of one launch. They are kept from run to run, and written only where they change,
+/// so that the other threads still have them in their caches.
+struct Call {
+  artifact::Kernel kernel = nullptr;
+  std::vector<void *> buffers;
+  const int64_t *sizes = nullptr;
+  std::atomic<bool> faulted = false;
+
+  static void runTasks(void *argument, int64_t begin, int64_t end) {
+    auto &call = *static_cast<Call *>(argument);
+    if (call.kernel(call.buffers.data(), call.sizes, begin, end) != 0)
+      call.faulted = true;
+  }
+};
+
+template <typename T>
+void update(T &kept, std::type_identity_t<T> value) {
+  if (kept != value)
+    kept = value;
+}
+
 class CpuExecutor final : public Executor {
 public:
   CpuExecutor(const opweave_model &model, size_t threads)
-      : descriptor(*model.descriptor), threadCount(std::min(threads == 0 ? SIZE_MAX : threads,
-                                                            ThreadPool::instance().capacity())) {}
+      : descriptor(*model.descriptor),
+        threadCount(std::min(threads == 0 ? SIZE_MAX : threads, ThreadPool::instance().capacity())),
+        calls(descriptor.launches.size) {
+    for (size_t i = 0; i < calls.size(); ++i) {
+      calls[i].kernel = descriptor.launches.data[i].kernel;
+      calls[i].buffers.resize(descriptor.launches.data[i].buffers.size);
+    }
+  }
 
   void run(Job &job) override {
     reserveWorkspace(job.segment->workspaceBytes.in(job.sizes.data()));
@@ -48,12 +75,12 @@ public:
     using Clock = std::chrono::steady_clock;
     for (size_t i = job.segment->firstLaunch; i < job.segment->endLaunch; ++i) {
       Clock::time_point start = job.profile ? Clock::now() : Clock::time_point();
-      launch(descriptor.launches.data[i], job);
+      launch(descriptor.launches.data[i], calls[i], job);
       if (job.profile)
         job.addToProfile(i, descriptor.launches.data[i],
                          std::chrono::duration<double>(Clock::now() - start).count());
       if (job.observer)
-        job.observer(job.observerData, i, buffers.data(), buffers.size());
+        job.observer(job.observerData, i, calls[i].buffers.data(), calls[i].buffers.size());
     }
   }
 
@@ -103,39 +130,31 @@ private:
     }
   }
 
-  void launch(const artifact::Launch &launch, const Job &job) {
+  char *addressOf(const artifact::Buffer &buffer, const Job &job) const {
+    int64_t position = buffer.position.in(job.sizes.data());
+    if (buffer.space == artifact::Space::Workspace)
+      return scratch.data() + position;
+    if (buffer.space == artifact::Space::Weights)
+      return const_cast<char *>(descriptor.weights.data) + position;
+    return (buffer.space == artifact::Space::Input ? job.inputs : job.outputs)[position].data;
+  }
+
+  void launch(const artifact::Launch &launch, Call &call, const Job &job) {
     const int64_t *sizes = job.sizes.data();
-    buffers.clear();
-    for (const artifact::Buffer &buffer : launch.buffers.entries()) {
-      int64_t position = buffer.position.in(sizes);
-      if (buffer.space == artifact::Space::Workspace)
-        buffers.push_back(scratch.data() + position);
-      else if (buffer.space == artifact::Space::Weights)
-        buffers.push_back(const_cast<char *>(descriptor.weights.data) + position);
-      else
-        buffers.push_back(
-            (buffer.space == artifact::Space::Input ? job.inputs : job.outputs)[position].data);
-    }
-    struct Call {
-      artifact::Kernel kernel;
-      void *const *buffers;
-      const int64_t *sizes;
-      std::atomic<bool> faulted;
-    } call{launch.kernel, buffers.data(), sizes, false};
-    auto runTasks = [](void *argument, int64_t begin, int64_t end) {
-      auto &call = *static_cast<Call *>(argument);
-      if (call.kernel(call.buffers, call.sizes, begin, end) != 0)
-        call.faulted = true;
-    };
+    update(call.sizes, sizes);
+    for (size_t i = 0; i < call.buffers.size(); ++i)
+      update(call.buffers[i], addressOf(launch.buffers.data[i], job));
     int64_t work = launch.flops.in(sizes) + kBytesAsWork * launch.bytes.in(sizes);
-    ThreadPool::Job tasks{runTasks, &call, launch.tasks.in(sizes)};
+    ThreadPool::Job tasks{Call::runTasks, &call, launch.tasks.in(sizes)};
     size_t useful = std::min<size_t>(threads(), work / kWorkPerThread);
     if (callersPool)
       runOn(*callersPool, tasks, useful);
     else
       ThreadPool::instance().run(tasks, useful);
-    if (call.faulted)
+    if (call.faulted) {
+      call.faulted = false;
       reportFault(launch);
+    }
   }
 
   const artifact::Descriptor &descriptor;
@@ -146,7 +165,7 @@ private:
   std::unique_ptr<Pages> ownScratch = std::make_unique<Pages>();
   /// The second is used when a run's inputs lie in the first.
   std::array<Pages, 2> results;
-  std::vector<void *> buffers;
+  std::vector<Call> calls;
 };
 
 } // namespace

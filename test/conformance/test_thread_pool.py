@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +30,10 @@ def loaded(cli, chain):
         yield opened
 
 
+def thread_count():
+    return len(list(Path("/proc/self/task").iterdir()))
+
+
 def result_of(context, inputs):
     return next(iter(context.run(inputs).values())).tobytes()
 
@@ -50,9 +55,9 @@ def test_forked_child_gets_workers_of_its_own(chain, loaded):
         expected = result_of(context, inputs)
 
         def run_in_child():
-            assert len(os.listdir("/proc/self/task")) == 1
+            assert thread_count() == 1
             assert result_of(context, inputs) == expected
-            assert len(os.listdir("/proc/self/task")) == 2
+            assert thread_count() == 2
 
         child = multiprocessing.get_context("fork").Process(target=run_in_child, daemon=True)
         child.start()
