@@ -3,6 +3,7 @@
 #include "opweave/Codegen/GPU.h"
 #include "opweave/Support/Json.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/TargetParser/Triple.h"
 
 #include <set>
