@@ -10,7 +10,7 @@ from harness.reference import Reference
 # Input channels, output channels, taps, the image's side, and more attributes.
 LAYERS = {
     "stored weights": (35, 40, 3, 22, {"pads": [1] * 4}),
-    "weights transformed in registers": (144, 128, 3, 7, {"pads": [1] * 4}),
+    "weights transformed in registers": (144, 128, 3, 8, {"pads": [1] * 4}),
     "blocks of depth": (531, 19, 3, 17, {"pads": [1] * 4}),
     "dilated groups": (64, 64, 3, 24, {"pads": [2] * 4, "dilations": [2, 2], "group": 2}),
     "picture": (3, 64, 7, 75, {"pads": [3] * 4, "strides": [2, 2]}),
