@@ -177,7 +177,7 @@ std::vector<cpu::Target> runnableTargets() {
   if (const char *api = std::getenv("OPWEAVE_GPU"))
     return {gpu::attach(cpu::Target::named("native"), {api})};
   std::vector<cpu::Target> targets{cpu::Target::named("native")};
-  for (const char *name : {"neoverse-n1", "skylake-avx512"}) {
+  for (const char *name : {"neoverse-n1", "znver4"}) {
     cpu::Target target = cpu::Target::named(name);
     target.name = targets[0].name;
     target.triple = targets[0].triple;

@@ -155,7 +155,7 @@ private:
     if (!norms)
       return std::nullopt;
     // Rows are scaled a block of depth at a time, so that is what has a norm near 1.
-    double blocks = static_cast<double>(product.depth.constant() / schedule.depthBlock);
+    int64_t blocks = product.depth.constant() / schedule.depthBlock;
     std::vector<double> scales;
     std::vector<float> inverses;
     for (double norm : *norms) {
