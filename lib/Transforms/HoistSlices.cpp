@@ -6,13 +6,11 @@
 // 2. From the inputs on, compute only that box of each such matmul, and of what depends on it.
 #include "opweave/Transforms/HoistSlices.h"
 #include "Utilities.h"
-#include "opweave/Operators/Library.h"
 
 namespace opweave {
 namespace {
 
 using namespace weave;
-using ops::Tensor;
 
 struct Box {
   static Box allOf(mlir::Value value) { return {Index(shapeOf(value).size()), shapeOf(value)}; }
