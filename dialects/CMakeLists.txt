@@ -23,6 +23,7 @@ opweave_tablegen(weave_files weave ${weave}/Types.td dialect-decls dialect-defs 
                  typedef-defs attrdef-decls attrdef-defs enum-decls enum-defs)
 opweave_tablegen(weave_files weave ${weave}/Interfaces.td op-interface-decls op-interface-defs)
 opweave_tablegen(weave_files weave ${weave}/Ops.td op-decls op-defs)
+opweave_tablegen(weave_files weave.native ${weave}/Native.td op-decls op-defs)
 add_custom_target(OpweaveWeaveGenerated DEPENDS ${weave_files})
 
 # Builds the library `target` from `<name>/definitions.json`.

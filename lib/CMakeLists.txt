@@ -9,7 +9,7 @@ opweave_library(OpweaveSupport Support fmt::fmt LLVM PkgConfig::libzip nlohmann_
 opweave_library(OpweaveDefinitions Definitions OpweaveSupport)
 opweave_library(OpweaveDialect Dialect OpweaveDefinitions MLIR)
 add_dependencies(OpweaveDialect OpweaveWeaveGenerated)
-opweave_library(OpweaveInterpreter Interpreter OpweaveDialect)
+opweave_library(OpweaveInterpreter Interpreter OpweaveDialect opweave_runtime)
 opweave_library(OpweaveOperators Operators OpweaveInterpreter)
 opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect OpweaveOrtDialect
                 OpweavePreviewDialect OpweaveDmlDialect onnx_proto)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "opweave/plugin.h"
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -24,6 +26,8 @@ struct Options {
   std::vector<std::string> definitions, gradients, layouts, disabled;
   std::string forcedLayout;
   bool strictMath = false;
+  /// Native operators, such as those from `opweave_plugin_load`.
+  std::vector<opweave_operator> operators;
 };
 
 } // namespace opweave

@@ -3,6 +3,7 @@
 #define OPWEAVE_RUNTIME_H
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C. */
+#include "opweave/plugin.h"
 #include "opweave/tensor.h"
 
 #ifdef __cplusplus
@@ -19,8 +20,9 @@ typedef enum opweave_status {
   OPWEAVE_UNSUPPORTED_CPU = 2,
   OPWEAVE_BAD_ARGUMENT = 3,
   OPWEAVE_OUT_OF_MEMORY = 4,
-  OPWEAVE_NO_DEVICE = 5,    /* a driver, a device or a feature is missing */
-  OPWEAVE_DEVICE_FAILED = 6 /* the driver reported an error */
+  OPWEAVE_NO_DEVICE = 5,      /* a driver, a device or a feature is missing */
+  OPWEAVE_DEVICE_FAILED = 6,  /* the driver reported an error */
+  OPWEAVE_OPERATOR_FAILED = 7 /* a native operator or a plugin is missing, or has failed */
 } opweave_status;
 
 /* An input or output of a model. Valid for as long as the model is. */
@@ -189,6 +191,24 @@ OPWEAVE_API void opweave_context_profile(opweave_context *context, opweave_kerne
  * context. Null stops that. */
 OPWEAVE_API void opweave_context_observe(opweave_context *context, opweave_observer observer,
                                          void *user);
+
+/* The name of a native operator that the model needs, or null for an index past the last. */
+OPWEAVE_API const char *opweave_model_operator(const opweave_model *model, size_t index);
+
+/* Gives the context those operators, and fails if one is missing. It ignores any others. */
+OPWEAVE_API opweave_status opweave_context_set_operators(opweave_context *context,
+                                                         const opweave_operator *operators,
+                                                         size_t count);
+
+/* Lists the operators of a plugin, which stays loaded. It is native code: load only those that you
+ * trust. A path with no slash lies in the current folder. */
+OPWEAVE_API opweave_status opweave_plugin_load(const char *path, const opweave_operator **operators,
+                                               size_t *count);
+
+/* Take and give back the lock under which the callbacks of an operator run, unless it is
+ * OPWEAVE_THREAD_SAFE. They are for a program that calls those itself, as the compiler does. */
+OPWEAVE_API void opweave_operator_lock(const opweave_operator *op);
+OPWEAVE_API void opweave_operator_unlock(const opweave_operator *op);
 
 #ifdef __cplusplus
 }

@@ -13,7 +13,7 @@ struct Graph::Source {
   std::function<Module(mlir::MLIRContext &, const ReadOptions &)> reader;
 
   Module read(mlir::MLIRContext &context, const CompileOptions &options) const {
-    loadDefinitionFiles(context, options.definitionFiles);
+    loadDefinitionFiles(context, options.definitionFiles, options.nativeOperators);
     return inFile(name, [&] { return reader(context, options.reading); });
   }
 };

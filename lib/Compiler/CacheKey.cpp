@@ -60,7 +60,7 @@ void addOptions(Hash &hash, const Options &options) {
   // A new member does not compile until it is named here. Those that go unused act before or as
   // the model is lowered, so the graph speaks for them.
   const auto &[target, cpu, triple, gpuArchitecture, precision, shapes, dims, definitions,
-               gradients, layouts, disabled, forcedLayout, strictMath] = options;
+               gradients, layouts, disabled, forcedLayout, strictMath, operators] = options;
   for (const std::string &text : {target, cpu, triple, gpuArchitecture, precision, forcedLayout})
     hash.add(text);
   hash.add(fmt::format("{} {} {}", layouts, disabled, strictMath));

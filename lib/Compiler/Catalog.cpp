@@ -2,15 +2,17 @@
 
 #include "opweave/Compiler/Pipeline.h"
 #include "opweave/Operators/Adapters.h"
+#include "opweave/Operators/Native.h"
 
 namespace opweave {
 namespace {
 
-std::unique_ptr<mlir::MLIRContext> contextWith(std::span<const std::string> paths) {
+std::unique_ptr<mlir::MLIRContext> contextWith(std::span<const std::string> paths,
+                                               std::span<const opweave_operator> natives = {}) {
   mlir::DialectRegistry registry;
   registerDialects(registry);
   auto context = std::make_unique<mlir::MLIRContext>(registry);
-  loadDefinitionFiles(*context, paths);
+  loadDefinitionFiles(*context, paths, natives);
   return context;
 }
 
@@ -33,8 +35,10 @@ private:
 
 } // namespace
 
-void loadDefinitionFiles(mlir::MLIRContext &context, std::span<const std::string> paths) {
+void loadDefinitionFiles(mlir::MLIRContext &context, std::span<const std::string> paths,
+                         std::span<const opweave_operator> natives) {
   context.loadDialect<weave::WeaveDialect>();
+  ops::loadNativeOperators(context, natives);
   for (const std::string &path : paths)
     inFile(path,
            [&] { ops::checkMeanings(context, front::loadDefinitions(context, Json::read(path))); });
@@ -51,16 +55,18 @@ void registerDefinitionFiles(mlir::DialectRegistry &registry, std::span<const st
 }
 
 std::vector<OperatorEntry> listOperators(std::span<const std::string> definitionFiles,
-                                         const std::string &only) {
-  std::unique_ptr<mlir::MLIRContext> context = contextWith(definitionFiles);
+                                         const std::string &only,
+                                         std::span<const opweave_operator> natives) {
+  std::unique_ptr<mlir::MLIRContext> context = contextWith(definitionFiles, natives);
   std::vector<OperatorEntry> entries;
   for (const DialectDefinition *dialect : only.empty()
                                               ? front::allDialects(*context)
                                               : std::vector{&front::findDialect(*context, only)})
     for (const auto &[name, versions] : dialect->operators) {
+      front::Operator newest(*dialect, name, versions.back().since);
       entries.push_back({dialect->name,
                          name,
-                         ops::isImplemented({*dialect, name, versions.back().since}),
+                         ops::isImplemented(newest) || ops::nativeOf(context.get(), newest),
                          describeOperator(*dialect, name),
                          {dialect->operatorPrefix + name}});
       for (const auto &[alias, target] : dialect->aliases)

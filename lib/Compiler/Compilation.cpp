@@ -50,7 +50,7 @@ SymbolValues bindInputs(const std::vector<weave::Port> &ports, std::span<const H
 Compilation::Compilation(const std::string &path, const CompileOptions &options)
     : Compilation(path, options.pipeline) {
   read = [this, options](mlir::MLIRContext &into) {
-    loadDefinitionFiles(into, options.definitionFiles);
+    loadDefinitionFiles(into, options.definitionFiles, options.nativeOperators);
     fileScript = {};
     return inFile(name, [&] { return readModel(into, name, options.reading, fileScript); });
   };

@@ -84,6 +84,7 @@ CompileOptions resolve(const Options &options) {
                        options.layouts,  options.forcedLayout,
                        options.disabled, {targets.begin() + 1, targets.end()}};
   resolved.definitionFiles = options.definitions;
+  resolved.nativeOperators = options.operators;
   return resolved;
 }
 

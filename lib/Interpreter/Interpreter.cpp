@@ -2,6 +2,7 @@
 #include "opweave/Interpreter/Interpreter.h"
 
 #include "Evaluate.h"
+#include "Native.h"
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/Model.h"
 #include "opweave/Runtime/Steps.h"
@@ -79,6 +80,8 @@ private:
     } else if (auto measure = llvm::dyn_cast<MeasureOp>(op)) {
       int64_t value = values[measure.getInput()].values<int64_t>()[measure.getPosition()];
       symbols[measure.getSymbol().str()] = artifact::measured(value, measure.getNegated());
+    } else if (auto call = llvm::dyn_cast<NativeOp>(op)) {
+      define(op, interpretNative(call, operandsOf(op), symbols));
     } else if (llvm::isa<IfOp>(op)) {
       define(op, runBlock(op->getRegion(isTrue(operandsOf(op)[0]) ? 0 : 1).front(), {}));
     } else if (auto loop = llvm::dyn_cast<LoopOp>(op)) {

@@ -3,6 +3,7 @@
 #include "ONNX/Structure.h"
 #include "opweave/Dialect/Model.h"
 #include "opweave/Operators/Measures.h"
+#include "opweave/Operators/Native.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -81,7 +82,7 @@ bool isFront(Operation &op) {
 Operation *lowerInPlace(Operation *op) {
   if (auto unsupported = llvm::dyn_cast<weave::UnsupportedOp>(op))
     throw Unsupported(unsupported.getReason().str());
-  if (!isImplemented(front::Operator(op)))
+  if (front::Operator front(op); !isImplemented(front) && !nativeOf(op->getContext(), front))
     throw Unsupported("this operator is not supported");
   Operation *next = op->getNextNode();
   if (readsFailure(op))

@@ -1,7 +1,7 @@
 // Reverse-mode differentiation, with one rule for each op of `weave`. Every operator that is built
 // from those has its gradient through them.
 #include "opweave/Dialect/Model.h"
-#include "opweave/Operators/Library.h"
+#include "opweave/Operators/Native.h"
 #include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
 
@@ -283,7 +283,7 @@ std::vector<mlir::Operation *> opsBetween(std::span<const Tensor> outputs,
         fail("{}: a branch or a loop that is decided at run time has no gradient; fix the model's "
              "sizes with --shape",
              describeNodes(op->getLoc()));
-      active.insert(op->getResult(0));
+      active.insert_range(op->getResults());
       between.push_back(op);
     }
   return between;
@@ -305,9 +305,22 @@ std::vector<Tensor> gradients(std::span<const Tensor> outputs, std::span<const T
     ElementType type = gradient.element(), wide = arithmeticType(type);
     total = total ? cast(cast(*total, wide) + cast(gradient, wide), type) : gradient;
   };
+  auto addNative = [&](NativeOp call) {
+    if (llvm::none_of(call.getResults(), [&](mlir::Value each) { return totals.contains(each); }))
+      return;
+    std::vector<Tensor> given;
+    for (mlir::Value result : call.getResults())
+      given.push_back(totals.lookup(result).value_or(zerosLike({seeds[0].graph(), result})));
+    for (auto [input, gradient] : llvm::zip(call.getInputs(), nativeGradients(call, given)))
+      add(input, gradient);
+  };
   for (auto [output, seed] : llvm::zip(outputs, seeds))
     add(output.value(), seed);
   for (mlir::Operation *op : llvm::reverse(ops)) {
+    if (auto call = llvm::dyn_cast<NativeOp>(op)) {
+      addNative(call);
+      continue;
+    }
     Optional g = totals.lookup(op->getResult(0));
     for (mlir::OpOperand &operand : op->getOpOperands())
       if (g && active.contains(operand.get()))

@@ -4,6 +4,7 @@
 #include "ONNX/Structure.h"
 #include "ONNX/Tables.h"
 #include "opweave/Dialect/JsonNodes.h"
+#include "opweave/Operators/Native.h"
 
 namespace opweave::ops {
 namespace {
@@ -40,6 +41,8 @@ Results lowerMeaning(const Node &node) {
     return lowerFormula(node);
   if (node.op.definition->graph)
     return lowerGraph(node);
+  if (const opweave_operator *native = nativeOf(node.graph().context(), node.op))
+    return callNative(*native, node.graph(), node.inputs());
   if (const Adapter *adapter = findAdapter(node.op))
     return (*adapter)(node);
   fail("the operator {} is not supported", node.op.name);

@@ -33,6 +33,14 @@ nb::object makeArray(nb::handle dtype, std::span<const int64_t> shape,
   return nb::steal(array);
 }
 
+void copyBytes(void *target, const void *source, size_t bytes) {
+  std::optional<nb::gil_scoped_release> unlocked;
+  if (bytes >= kLargeCopyBytes)
+    unlocked.emplace();
+  if (bytes > 0)
+    std::memcpy(target, source, bytes);
+}
+
 nb::object arraysModule() { return nb::module_::import_("opweave._arrays"); }
 
 } // namespace
@@ -84,15 +92,12 @@ nb::object arrayOfDlpack(nb::handle tensor) {
 
 nb::object copyOf(const opweave_tensor &tensor, nb::handle dtype) {
   nb::object array = makeArray(dtype, {tensor.shape, tensor.rank});
-  void *target = PyArray_DATA(asArray(array));
-  size_t bytes = PyArray_NBYTES(asArray(array));
-  std::optional<nb::gil_scoped_release> unlocked;
-  if (bytes >= kLargeCopyBytes)
-    unlocked.emplace();
-  if (bytes > 0)
-    std::memcpy(target, tensor.data, bytes);
-  unlocked.reset();
+  copyBytes(PyArray_DATA(asArray(array)), tensor.data, PyArray_NBYTES(asArray(array)));
   return array;
+}
+
+void copyInto(void *target, nb::handle array) {
+  copyBytes(target, PyArray_DATA(asArray(array)), PyArray_NBYTES(asArray(array)));
 }
 
 } // namespace opweave::python

@@ -20,5 +20,7 @@ opweave_tensor viewOf(nb::handle array, opweave_type type);
 nb::object arrayOfDlpack(nb::handle tensor);
 /// An array that owns a copy of `tensor`. Other threads run while a large one is copied.
 nb::object copyOf(const opweave_tensor &tensor, nb::handle dtype);
+/// `array` is dense.
+void copyInto(void *target, nb::handle array);
 
 } // namespace opweave::python

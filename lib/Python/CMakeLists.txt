@@ -5,7 +5,11 @@ if(Python_FOUND)
   find_package(nanobind CONFIG QUIET HINTS ${Python_SITEARCH}/nanobind/cmake)
 endif()
 if(NOT nanobind_FOUND)
-  message(STATUS "The Python package is left out: it needs Python's headers, NumPy and nanobind")
+  set(needs "needs Python's headers, NumPy and nanobind")
+  if(SKBUILD)
+    message(FATAL_ERROR "The wheel ${needs}")
+  endif()
+  message(STATUS "The Python package is left out: it ${needs}")
   return()
 endif()
 
@@ -18,7 +22,8 @@ foreach(source ${python_sources})
 endforeach()
 
 # Two modules, so that a process that only runs models never loads LLVM.
-nanobind_add_module(_runtime NB_SUPPRESS_WARNINGS NOMINSIZE Arrays.cpp Errors.cpp Model.cpp)
+nanobind_add_module(_runtime NB_SUPPRESS_WARNINGS NOMINSIZE Arrays.cpp Errors.cpp Model.cpp
+                    Operators.cpp)
 target_link_libraries(_runtime PRIVATE opweave_runtime Python::NumPy)
 target_compile_definitions(_runtime PRIVATE OPWEAVE_VERSION="${PROJECT_VERSION}")
 nanobind_add_module(_compiler NB_SUPPRESS_WARNINGS Compiler.cpp Errors.cpp)
@@ -32,3 +37,5 @@ install(TARGETS _runtime _compiler opweave ${only_in_wheel})
 install(TARGETS opweave_runtime LIBRARY ${only_in_wheel} NAMELINK_SKIP)
 list(TRANSFORM python_sources PREPEND opweave/)
 install(FILES ${python_sources} ${only_in_wheel})
+install(FILES ${PROJECT_SOURCE_DIR}/include/opweave/plugin.h DESTINATION opweave/include/opweave
+        COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,5 +1,5 @@
 // The module `opweave._compiler`.
-#include "Errors.h"
+#include "Operators.h"
 #include "opweave/Compiler/Cache.h"
 #include "opweave/Compiler/Catalog.h"
 #include "opweave/Compiler/Options.h"
@@ -42,7 +42,7 @@ ArtifactFile build(const std::string &path, std::optional<llvm::StringRef> conte
   CompileOptions resolved = resolve(options);
   auto read = [&](mlir::MLIRContext &context) {
     Script script;
-    loadDefinitionFiles(context, resolved.definitionFiles);
+    loadDefinitionFiles(context, resolved.definitionFiles, resolved.nativeOperators);
     return contents ? readModelBytes(context, path, *contents, resolved.reading, script)
                     : readModel(context, path, resolved.reading, script);
   };
@@ -52,18 +52,19 @@ ArtifactFile build(const std::string &path, std::optional<llvm::StringRef> conte
 }
 
 nb::tuple compile(const nb::bytes &path, const std::optional<nb::bytes> &contents,
-                  const nb::dict &given, bool usesCache) try {
+                  const nb::dict &given, bool usesCache, const Operators &operators) try {
   Options options = readOptions(given);
+  options.operators = operators.all;
   std::string name(path.c_str(), path.size()), warning;
   std::optional<llvm::StringRef> bytes;
   if (contents)
     bytes.emplace(contents->c_str(), contents->size());
-  int file = -1;
-  {
-    nb::gil_scoped_release unlocked;
-    file = build(name, bytes, options, usesCache, warning).release();
-  }
-  return nb::make_tuple(file, decode(warning));
+  std::optional<nb::gil_scoped_release> unlocked(std::in_place);
+  ArtifactFile file = build(name, bytes, options, usesCache, warning);
+  unlocked.reset();
+  // An operator may have refused sizes that the compiler only tried.
+  takeCause();
+  return nb::make_tuple(file.release(), decode(warning));
 } catch (const Error &error) {
   raise("CompileError", error.what());
 }
@@ -75,5 +76,5 @@ nb::tuple compile(const nb::bytes &path, const std::optional<nb::bytes> &content
 NB_MODULE(_compiler, module) {
   namespace nb = nanobind;
   module.def("compile", opweave::python::compile, nb::arg("path"), nb::arg("contents").none(),
-             nb::arg("options"), nb::arg("cache"));
+             nb::arg("options"), nb::arg("cache"), nb::arg("operators"));
 }

@@ -14,6 +14,12 @@ namespace nb = nanobind;
 /// Names and messages come from model files, so they need not be valid UTF-8.
 nb::str decode(std::string_view text);
 
+/// Keeps an operator's exception, which cannot pass through C, for this thread's next `raise`.
+void keepCause(nb::handle exception) noexcept;
+/// Returns that exception, or None, and forgets it. One such as KeyboardInterrupt is raised
+/// instead.
+nb::object takeCause();
+
 /// `type` names a class of `opweave._errors`.
 [[noreturn]] void raise(const char *type, std::string_view message);
 [[noreturn]] void raise(opweave_status status, std::string_view message);

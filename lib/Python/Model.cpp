@@ -1,5 +1,6 @@
 // The module `opweave._runtime`.
 #include "Arrays.h"
+#include "Operators.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -51,8 +52,8 @@ class Model {
 public:
   /// Messages say `name` in place of `path`.
   Model(const std::string &path, const nb::str &name, size_t threads,
-        std::optional<std::string> device)
-      : threads(threads), device(std::move(device)) {
+        std::optional<std::string> device, const Operators &operators)
+      : threads(threads), device(std::move(device)), operators(operators) {
     opweave_model *loaded = nullptr;
     if (opweave_status status = opweave_model_load(path.c_str(), &loaded); status != OPWEAVE_OK)
       raise(status,
@@ -106,6 +107,7 @@ private:
                                     &context));
     auto caller = std::make_unique<Caller>();
     caller->context.reset(context);
+    check(opweave_context_set_operators(context, operators.all.data(), operators.all.size()));
     caller->inputs.resize(inputs.size());
     caller->shapes.resize(inputs.size());
     caller->outputs.resize(outputs.size());
@@ -139,6 +141,8 @@ private:
 
   size_t threads;
   std::optional<std::string> device;
+  /// The Python subclass keeps them alive.
+  const Operators &operators;
   std::unique_ptr<opweave_model, void (*)(opweave_model *)> model{nullptr, opweave_model_free};
   /// The GIL guards it. A mutex could be held by a thread that a forked child does not have.
   std::vector<std::unique_ptr<Caller>> idle;
@@ -155,9 +159,15 @@ NB_MODULE(_runtime, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = OPWEAVE_VERSION;
   module.def("array_of_dlpack", arrayOfDlpack);
+  nb::class_<Operators>(module, "Operators")
+      .def(nb::init<>())
+      .def("add_plugin", &Operators::addPlugin)
+      .def("add_python", &Operators::addPython);
   nb::class_<Model>(module, "Model")
-      .def(nb::init<const std::string &, const nb::str &, size_t, std::optional<std::string>>(),
-           nb::arg("path"), nb::arg("name"), nb::arg("threads"), nb::arg("device").none())
+      .def(nb::init<const std::string &, const nb::str &, size_t, std::optional<std::string>,
+                    const Operators &>(),
+           nb::arg("path"), nb::arg("name"), nb::arg("threads"), nb::arg("device").none(),
+           nb::arg("operators"))
       .def("run", &Model::run, nb::arg("inputs"),
            "Returns the outputs by name, as new arrays. Any number of threads may call it.")
       .def("_inputs", [](const Model &model) { return describe(model.inputs); })

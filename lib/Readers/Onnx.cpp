@@ -196,7 +196,9 @@ private:
     if (chosen)
       return {*chosen, node.op_type(),
               opsets.contains(domain) ? opsets[domain] : chosen->defaultVersion};
-    fail("operators of the domain '{}' are not supported; define them with --definitions", domain);
+    fail("operators of the domain '{}' are not supported; define them with --definitions or "
+         "--plugin",
+         domain);
   }
 
   void readNode(proto::NodeProto &node, const front::Edges &edges) {

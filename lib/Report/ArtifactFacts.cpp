@@ -36,6 +36,8 @@ Model ofArtifact(const std::string &name, const opweave_model *artifact, const S
     fail("{}: {}", name, opweave_last_error());
 
   model.cpu = plan.cpu;
+  while (const char *needed = opweave_model_operator(artifact, model.nativeOperators.size()))
+    model.nativeOperators.emplace_back(needed);
   model.outputs = describePorts(artifact, opweave_model_output, sizes.values);
   for (const opweave_kernel_profile &kernel : kernels) {
     auto [symbol, schedule] = llvm::StringRef(kernel.name).split(": ");

@@ -83,6 +83,7 @@ std::string toJson(const Model &model, int indent) {
             {"default_sizes", model.sizes.defaults},
             {"inputs", describePorts(model, model.inputs, &Graph::inputs)},
             {"outputs", describePorts(model, model.outputs, &Graph::outputs)},
+            {"native_operators", model.nativeOperators},
             {"flops", model.flops()},
             {"bytes", model.bytes()},
             {"estimated_ms", model.estimatedMilliseconds()},

@@ -1,5 +1,6 @@
 // Reads the facts off a planned graph.
 #include "Gather.h"
+#include "opweave/Dialect/Native.h"
 #include "opweave/Codegen/Launches.h"
 #include "opweave/Compiler/Compilation.h"
 #include "opweave/Dialect/SourceNodes.h"
@@ -216,6 +217,7 @@ Model ofModel(const std::string &name, Compilation &compilation,
                                describeNodes(launch.fusion.getLoc()),
                                evaluate(launch.flops, symbols), evaluate(launch.bytes, symbols)});
     model.workspaceBytes = workspace;
+    model.nativeOperators = nativeOperatorsOf(graph);
     model.weightBytes = described.weightBytes;
     model.roofline = Roofline::of(compilation.target());
     model.graph = GraphReader(graph, symbols).graph;

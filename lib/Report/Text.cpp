@@ -95,8 +95,12 @@ std::string summarize(const Model &model) {
 } // namespace
 
 std::string toText(const Model &model) {
-  return fmt::format("{}{}{}\n{}\n{}", listPorts("Inputs", model.inputs),
-                     listPorts("Outputs", model.outputs), listSizes(model.sizes),
+  std::string natives =
+      model.nativeOperators.empty()
+          ? ""
+          : fmt::format("Native operators: {}\n", fmt::join(model.nativeOperators, ", "));
+  return fmt::format("{}{}{}{}\n{}\n{}", listPorts("Inputs", model.inputs),
+                     listPorts("Outputs", model.outputs), natives, listSizes(model.sizes),
                      listKernels(model), summarize(model));
 }
 

@@ -2,6 +2,7 @@
 #include "Context.h"
 #include "Devices.h"
 #include "Failure.h"
+#include "Plugins.h"
 
 struct opweave_memory { // NOLINT(readability-identifier-naming)
   opweave::runtime::Device &device;
@@ -203,4 +204,24 @@ void opweave_context_profile(opweave_context *context, opweave_kernel_profile *p
 void opweave_context_observe(opweave_context *context, opweave_observer observer, void *user) {
   context->job.observer = observer;
   context->job.observerData = user;
+}
+
+const char *opweave_model_operator(const opweave_model *model, size_t index) {
+  std::span<const char *const> names = model->descriptor->operators.entries();
+  return index < names.size() ? names[index] : nullptr;
+}
+
+opweave_status opweave_context_set_operators(opweave_context *context,
+                                             const opweave_operator *operators, size_t count) {
+  return guarded(context && (operators || count == 0),
+                 [&] { context->setOperators({operators, count}); });
+}
+
+opweave_status opweave_plugin_load(const char *path, const opweave_operator **operators,
+                                   size_t *count) {
+  return guarded(path && operators && count, [&] {
+    std::span<const opweave_operator> found = loadPlugin(path);
+    *operators = found.data();
+    *count = found.size();
+  });
 }

@@ -12,6 +12,10 @@ public:
   opweave_context(const opweave_model &model, std::string_view device, size_t threads);
 
   void run(std::span<const opweave_tensor> inputs, std::span<opweave_tensor> outputs);
+  void setOperators(std::span<const opweave_operator> operators) {
+    if (walker)
+      walker->natives.choose(operators);
+  }
   void bindInput(size_t index, Binding binding) { bind(job.inputs, "input", index, binding); }
   void bindOutput(size_t index, Binding binding) { bind(job.outputs, "output", index, binding); }
 

@@ -19,6 +19,7 @@ public:
   bool append(const Slot &entry);
   void clear() { operand.bytes = entries = 0; }
 
+  void readBytes(size_t offset, std::span<char> into) const;
   template <typename T>
   T read(size_t position) const {
     T value{};
@@ -29,7 +30,6 @@ public:
   Operand operand;
 
 private:
-  void readBytes(size_t offset, std::span<char> into) const;
   void copyFrom(const Operand &source, size_t offset);
 
   Device *gpu;

@@ -5,7 +5,8 @@ namespace opweave::runtime {
 using Action = artifact::Step::Action;
 
 Walker::Walker(const opweave_model &model, Executor &executor, Device *gpu)
-    : model(model), executor(executor), symbols(model.descriptor->symbols.size) {
+    : natives(model, gpu != nullptr), model(model), executor(executor),
+      symbols(model.descriptor->symbols.size) {
   while (slots.size() < model.descriptor->slotCount)
     slots.emplace_back(gpu).resize(0);
   for (const artifact::Segment &segment : model.descriptor->segments.entries()) {
@@ -66,6 +67,9 @@ Job &Walker::walkToLast(const Job &caller) {
       break;
     case Action::Swap:
       std::swap(slots[step.target], slots[step.slot]);
+      break;
+    case Action::Call:
+      natives.call(step, slots);
       break;
     case Action::Clear:
       slots[step.target].clear();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Slot.h"
+#include "Natives.h"
 
 namespace opweave::runtime {
 
@@ -12,6 +12,8 @@ public:
   /// Takes all steps but the last, which runs the segment that fills the model's outputs. Returns
   /// that segment's job, with its sizes and its inputs.
   Job &walkToLast(const Job &caller);
+
+  Natives natives;
 
 private:
   Job &prepare(size_t segment, const Job &caller);

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+import opweave
 from harness.accuracy import violations
-from harness.runtime import Context, Model
 from json_files import graph_of, node, save_graph, tensor
 
 STEP = 1e-6
@@ -45,9 +45,9 @@ GRAPHS = [
 ]
 
 
-def finite_differences(context, inputs, name):
+def finite_differences(model, inputs, name):
     def objective(shift):
-        return (context.run(inputs | {name: inputs[name] + shift})["y"] * inputs["y.grad"]).sum()
+        return (model.run(inputs | {name: inputs[name] + shift})["y"] * inputs["y.grad"]).sum()
 
     shape = inputs[name].shape
     shifts = STEP * np.eye(inputs[name].size).reshape(-1, *shape)
@@ -64,9 +64,9 @@ def test_matches_finite_differences(cli, graph):
     path, names = save_graph(cli, graph), list(inputs)
     inputs["y.grad"] = rng.standard_normal(cli.run(path, inputs, "--interpret")["y"].shape)
     option = ["--gradients", ",".join(names)]
-    with Model(cli.compile(path, *option)) as model, Context(model) as context:
-        compiled = context.run(inputs)
-        expected = {f"{name}.grad": finite_differences(context, inputs, name) for name in names}
+    model = opweave.compile(cli.folder / path, gradients=names)
+    compiled = model.run(inputs)
+    expected = {f"{name}.grad": finite_differences(model, inputs, name) for name in names}
     expected["y"] = compiled["y"]
     assert violations(compiled, expected) == []
     assert violations(cli.run(path, inputs, *option, "--interpret"), expected) == []

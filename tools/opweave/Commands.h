@@ -10,7 +10,7 @@ struct Options {
   std::string model;
 
   std::string target = "cpu", cpu, triple, gpuArchitecture, precision = "f32", forcedLayout;
-  std::vector<std::string> shapes, dims, definitions, gradients, layouts, disabled;
+  std::vector<std::string> shapes, dims, definitions, plugins, gradients, layouts, disabled;
   bool strictMath = false;
   std::string output, emit, header, objectName;
 

@@ -34,7 +34,7 @@ void addProfile(facts::Model &model, const Options &options, std::unique_ptr<Com
   cpu::Target target = planned->target();
   TemporaryFile artifact("so");
   writeArtifact(std::move(planned), artifact.path());
-  Session session(artifact.path(), options.threads, options.device);
+  Session session(artifact.path(), options.threads, options.device, loadPlugins(options));
   std::vector<HostTensor> inputs =
       readOrMakeInputs(options, inputPortsOf(session.model.get()), script);
   std::vector<opweave_tensor> views = Session::viewsOf(inputs);

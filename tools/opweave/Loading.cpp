@@ -43,7 +43,8 @@ opweave::Options compileOptionsOf(const Options &options) {
           .layouts = options.layouts,
           .disabled = options.disabled,
           .forcedLayout = options.forcedLayout,
-          .strictMath = options.strictMath};
+          .strictMath = options.strictMath,
+          .operators = loadPlugins(options)};
 }
 
 void noteUnverifiedTarget(const Compilation &compilation) {
@@ -55,6 +56,18 @@ void noteUnverifiedTarget(const Compilation &compilation) {
 }
 
 } // namespace
+
+std::vector<opweave_operator> loadPlugins(const Options &options) {
+  std::vector<opweave_operator> all;
+  for (const std::string &path : options.plugins) {
+    const opweave_operator *first = nullptr;
+    size_t count = 0;
+    if (opweave_plugin_load(path.c_str(), &first, &count) != OPWEAVE_OK)
+      throw Error(opweave_last_error());
+    all.insert(all.end(), first, first + count);
+  }
+  return all;
+}
 
 bool isArtifact(const std::string &path) {
   llvm::file_magic magic;
@@ -102,7 +115,7 @@ void refuseCompileOptions(const Options &options) {
 Session openSession(const Options &options, Script &script, bool usesCache) {
   if (isArtifact(options.model)) {
     refuseCompileOptions(options);
-    return {options.model, options.threads, options.device};
+    return {options.model, options.threads, options.device, loadPlugins(options)};
   }
   std::unique_ptr<Compilation> compilation = openModel(options);
   script = compilation->script();
@@ -116,7 +129,7 @@ Session openSession(const Options &options, Script &script, bool usesCache) {
   if (!warning.empty())
     fmt::print(stderr, "opweave: note: {}\n", warning);
   try {
-    return {artifact.path(), options.threads, options.device};
+    return {artifact.path(), options.threads, options.device, loadPlugins(options)};
   } catch (const Error &error) {
     llvm::StringRef message = error.what();
     throw message.consume_front(artifact.path()) ? Error(options.model + message.str()) : error;

@@ -7,6 +7,9 @@
 
 namespace opweave::cli {
 
+/// The operators of all plugins.
+std::vector<opweave_operator> loadPlugins(const Options &options);
+
 bool isArtifact(const std::string &path);
 /// Refuses an artifact.
 std::unique_ptr<Compilation> openModel(const Options &options);

@@ -22,7 +22,8 @@ void importOperators(const Options &options) {
 }
 
 void listOperators(const Options &options) {
-  std::vector<OperatorEntry> entries = opweave::listOperators(options.definitions, options.dialect);
+  std::vector<OperatorEntry> entries =
+      opweave::listOperators(options.definitions, options.dialect, loadPlugins(options));
   nlohmann::ordered_json list = nlohmann::ordered_json::array();
   for (const OperatorEntry &entry : entries) {
     list.push_back(
@@ -41,7 +42,8 @@ void listOperators(const Options &options) {
 void showOperator(const Options &options) {
   std::vector<std::string> names;
   size_t shown = 0;
-  for (const OperatorEntry &entry : opweave::listOperators(options.definitions, options.dialect)) {
+  for (const OperatorEntry &entry :
+       opweave::listOperators(options.definitions, options.dialect, loadPlugins(options))) {
     std::vector<std::string> spellings = entry.otherNames;
     spellings.push_back(entry.name);
     for (const std::string &bare : std::vector(spellings))

@@ -108,6 +108,7 @@ private:
   void addDefinitions(CLI::App &sub) {
     addRepeatable(sub, "--definitions", options.definitions, "FILE.json",
                   "Load operator definitions");
+    addRepeatable(sub, "--plugin", options.plugins, "FILE.so", "Load native operators");
   }
 
   CLI::App &addCommand(CLI::App &parent, const std::string &name, void (*command)(const Options &),

@@ -6,14 +6,20 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from benchmarking.tables import markdown_table
 from harness import zoo
 from harness.graph import Graph, feed, weights
 from harness.paths import BUILD, OPWEAVE, ROOT, RUNTIME_LIBRARY
+
+# isort: split
+# `harness` has put it on the path.
+import opweave
 
 FOLDER = BUILD / "benchmark-embedding"
 PROGRAM = FOLDER / "embedding"
@@ -85,7 +91,28 @@ def _cli() -> Figures:
     return {f"{NETWORKS[0]}: the CLI's time over C's": f"{statistics.median(ratios):.3f}"}
 
 
-MEASUREMENTS = {"call": _call, "start": _start, "turns": _turns, "cli": _cli}
+def _seconds_in_python(name: str, calls: int, samples: int) -> float:
+    model = opweave.load(_artifact(name))
+    # The values that embedding.c makes.
+    [port], pattern = model.inputs, np.arange(17, dtype=np.float32) / 8 - 1
+    inputs = {port.name: np.resize(pattern, [int(size) for size in port.shape])}
+    times = timeit.repeat(lambda: model.run(inputs), number=calls, repeat=samples)
+    return statistics.median(times) / calls
+
+
+def _python() -> Figures:
+    name, ratios = NETWORKS[0], []
+    for _ in range(TURNS):
+        seconds = _numbers(PROGRAM, "turns", 0.5, _artifact(name))[0]
+        ratios.append(_seconds_in_python(name, 1, 30) / seconds)
+    call = _seconds_in_python("tiny", 5000, 100)
+    return {
+        "A call on the perceptron from Python, ns": f"{call * 1e9:.0f}",
+        f"{name}: Python's time over C's": f"{statistics.median(ratios):.3f}",
+    }
+
+
+MEASUREMENTS = {"call": _call, "start": _start, "turns": _turns, "cli": _cli, "python": _python}
 
 
 def main() -> None:

@@ -1,13 +1,16 @@
 #pragma once
 
 #include "opweave/Definitions/Definitions.h"
+#include "opweave/plugin.h"
 
 #include "mlir/IR/DialectRegistry.h"
 
 namespace opweave {
 
 /// Loads each definitions file into `context`, and checks its meanings. An error names the file.
-void loadDefinitionFiles(mlir::MLIRContext &context, std::span<const std::string> paths);
+/// The `natives` are loaded first, so that meanings can use them.
+void loadDefinitionFiles(mlir::MLIRContext &context, std::span<const std::string> paths,
+                         std::span<const opweave_operator> natives = {});
 
 /// The same for each context that is made from `registry`. The files are checked now.
 void registerDefinitionFiles(mlir::DialectRegistry &registry, std::span<const std::string> paths);
@@ -21,8 +24,9 @@ struct OperatorEntry {
   std::vector<std::string> otherNames;
 };
 
-/// The operators of the built-in dialects and of `definitionFiles`, or only those of `dialect`.
+/// The operators of the built-in dialects, `definitionFiles` and `natives`, or only `dialect`'s.
 std::vector<OperatorEntry> listOperators(std::span<const std::string> definitionFiles,
-                                         const std::string &dialect = "");
+                                         const std::string &dialect = "",
+                                         std::span<const opweave_operator> natives = {});
 
 } // namespace opweave

@@ -4,6 +4,7 @@
 #include "opweave/Dialect/Model.h"
 #include "opweave/Readers/Readers.h"
 #include "opweave/Support/HostTensor.h"
+#include "opweave/plugin.h"
 
 namespace opweave {
 
@@ -11,6 +12,7 @@ struct CompileOptions {
   ReadOptions reading;
   PipelineOptions pipeline;
   std::vector<std::string> definitionFiles;
+  std::vector<opweave_operator> nativeOperators;
 };
 
 /// One model on its way through the pipeline. Each method first runs the passes that it needs, and

@@ -83,6 +83,7 @@ struct Model {
   int64_t workspaceBytes = 0, weightBytes = 0;
   Roofline roofline;
   std::optional<Graph> graph;
+  std::vector<std::string> nativeOperators;
 
   int64_t flops() const;
   int64_t bytes() const;

@@ -69,6 +69,7 @@ struct Requirement {
 struct DeviceProgram;
 struct Segment;
 struct Step;
+struct NativeCall;
 
 /// It grows only at its end. The runtime reads the fields that an older version lacks as zeros.
 struct Descriptor {
@@ -94,6 +95,9 @@ struct Descriptor {
   Table<Segment> segments;
   Table<Step> steps;
   size_t slotCount;
+  /// The names of the native operators that the steps call.
+  Table<const char *> operators;
+  Table<NativeCall> calls;
 };
 
 } // namespace opweave::artifact

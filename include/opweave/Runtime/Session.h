@@ -10,7 +10,8 @@ namespace opweave {
 class Session {
 public:
   /// With no `device`, it takes the best one for the artifact.
-  Session(const std::string &path, size_t threads, const std::string &device = "") {
+  Session(const std::string &path, size_t threads, const std::string &device = "",
+          std::span<const opweave_operator> operators = {}) {
     opweave_model *loaded = nullptr;
     check(opweave_model_load(path.c_str(), &loaded));
     model.reset(loaded);
@@ -18,6 +19,7 @@ public:
     check(opweave_context_create_on(loaded, device.empty() ? nullptr : device.c_str(), threads,
                                     &created));
     context.reset(created);
+    check(opweave_context_set_operators(created, operators.data(), operators.size()));
     outputs.resize(opweave_model_output_count(loaded));
   }
 

@@ -53,7 +53,9 @@ struct Step {
     /// Empties slot `target`.
     Clear,
     /// Copies `slot` to the end of slot `target`.
-    Append
+    Append,
+    /// Makes native call `target`.
+    Call
   };
 
   Action action;

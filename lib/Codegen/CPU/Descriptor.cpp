@@ -51,7 +51,7 @@ public:
             (target.device ? external(artifact::kDeviceProgramSymbol) : number(0)) +
             table<artifact::Segment>(describedSegments, std::identity()) +
             table<artifact::Step>(host.steps, [&](const auto &each) { return step(each); }) +
-            number(host.slotCount));
+            number(host.slotCount) + nativeCalls());
     return std::move(sizeFunctions);
   }
 
@@ -100,6 +100,17 @@ private:
   Words step(const HostSteps::Step &step) {
     return number(static_cast<int64_t>(step.action)) + number(step.target) + number(step.slot) +
            number(step.position) + text(describeNodes(step.source->getLoc()));
+  }
+
+  Words nativeCalls() {
+    std::vector<std::string> names = nativeOperatorsOf(program.graph);
+    auto slot = [&](mlir::Value value) { return number(host.slotOf(value)); };
+    return texts(names) + table<artifact::NativeCall>(host.calls, [&](NativeOp call) {
+             return number(llvm::find(names, call.getCallee()) - names.begin()) +
+                    number(static_cast<int64_t>(call.getEntry())) +
+                    table<int64_t>(call->getOperands(), slot) +
+                    table<int64_t>(call.getResults(), slot);
+           });
   }
 
   Words port(const Port &port) {

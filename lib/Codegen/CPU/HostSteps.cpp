@@ -53,11 +53,18 @@ void HostSteps::add(mlir::Block &block) {
       add(measure.getNegated() ? MeasureNegated : Measure, &op,
           llvm::find(program.symbols, measure.getSymbol()) - program.symbols.begin(),
           slotOf(measure.getInput()), static_cast<int64_t>(measure.getPosition()));
+    else if (auto call = llvm::dyn_cast<NativeOp>(op))
+      add(call);
     else if (auto branch = llvm::dyn_cast<IfOp>(op))
       add(branch);
     else if (auto loop = llvm::dyn_cast<LoopOp>(op))
       add(loop);
   }
+}
+
+void HostSteps::add(NativeOp op) {
+  add(Call, op, std::ssize(calls));
+  calls.push_back(op);
 }
 
 void HostSteps::add(IfOp op) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Program.h"
+#include "opweave/Dialect/Native.h"
 #include "opweave/Runtime/Steps.h"
 
 namespace opweave::cpu {
@@ -20,11 +21,14 @@ public:
   int64_t slotOf(mlir::Value value) const { return slots.at(value); }
 
   std::vector<Step> steps;
+  /// What the steps whose action is `Call` refer to.
+  std::vector<weave::NativeOp> calls;
   int64_t slotCount = 0;
 
 private:
   void assignSlots(mlir::Block &block);
   void add(mlir::Block &block);
+  void add(weave::NativeOp op);
   void add(weave::IfOp op);
   void add(weave::LoopOp op);
   /// Returns the step's position.

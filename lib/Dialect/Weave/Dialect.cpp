@@ -1,6 +1,6 @@
 // The dialect, and the text form of its types and attributes.
 #include "opweave/Dialect/Diagnostics.h"
-#include "opweave/Dialect/Weave.h"
+#include "opweave/Dialect/Native.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Support/HostTensor.h"
 
@@ -72,6 +72,7 @@ void WeaveDialect::initialize() {
 #define GET_OP_LIST
 #include "weave.op-defs.inc"
       >();
+  addOperations<NativeOp>();
 }
 
 TensorType TensorType::of(mlir::MLIRContext *context, const Shape &shape, ElementType element) {

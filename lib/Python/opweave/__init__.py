@@ -8,9 +8,11 @@ from opweave._errors import (
     DeviceError,
     Error,
     InputError,
+    OperatorError,
     OutOfMemoryError,
 )
 from opweave._model import Model, load
+from opweave._operators import Operator
 from opweave._runtime import version as __version__
 from opweave._session import InferenceSession
 
@@ -22,6 +24,8 @@ __all__ = [
     "InferenceSession",
     "InputError",
     "Model",
+    "Operator",
+    "OperatorError",
     "OutOfMemoryError",
     "Port",
     "__version__",

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypedDict, Unpack, cast
 
 from opweave._model import Model, PathLike, RunOptions
+from opweave._operators import gather
 
 
 class Serializable(Protocol):
@@ -73,7 +74,8 @@ def compile(model: Source, **options: Unpack[Options]) -> Model:
         raise TypeError(f"a model is a path, bytes or a ModelProto, not {type(model).__name__}")
 
     cache = bool(options.get("cache", True))
-    file, warning = _compiler.compile(os.fsencode(name), contents, compiling, cache)
+    operators = gather(options.get("plugins", []), options.get("operators", []))
+    file, warning = _compiler.compile(os.fsencode(name), contents, compiling, cache, operators)
     compiled = Model(file, name, cast(RunOptions, running))
     if warning:
         warnings.warn(warning, RuntimeWarning, stacklevel=2)

@@ -17,6 +17,10 @@ class InputError(Error, ValueError):
     """The inputs of a run do not fit the model."""
 
 
+class OperatorError(Error):
+    """A native operator or a plugin is missing, or has failed."""
+
+
 class DeviceError(Error):
     """A GPU or its driver is missing, or has failed."""
 

@@ -4,13 +4,14 @@ import mmap
 import os
 import secrets
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from opweave import _runtime
 from opweave._arrays import Array, Port, conform
 from opweave._errors import InputError
+from opweave._operators import Operator, gather
 
 PathLike = str | os.PathLike[str]
 
@@ -18,6 +19,8 @@ PathLike = str | os.PathLike[str]
 class RunOptions(TypedDict, total=False):
     threads: int
     device: str | None
+    plugins: Sequence[PathLike]
+    operators: Sequence[Operator]
 
 
 class Model(_runtime.Model):
@@ -31,8 +34,14 @@ class Model(_runtime.Model):
         threads = options.get("threads", 0)
         if threads < 0:
             raise ValueError("threads must be positive, or 0 for all")
-        super().__init__(f"/proc/self/fd/{file}", name, threads, options.get("device"))
-        self._file, self._name, self._options = file, name, options
+        plugins, operators = options.get("plugins", []), options.get("operators", [])
+        self._operators = gather(plugins, operators)
+        device = options.get("device")
+        super().__init__(f"/proc/self/fd/{file}", name, threads, device, self._operators)
+        self._file, self._name = file, name
+        # A pickle may be read in another folder.
+        paths = [Path(path).absolute() for path in plugins]
+        self._options: RunOptions = {**options, "plugins": paths, "operators": list(operators)}
         self.inputs = tuple(Port(*fields) for fields in self._inputs())
         self.outputs = tuple(Port(*fields) for fields in self._outputs())
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import opweave
 from conformance.directml.families.pooling import poolings
 from conformance.directml.families.products import CONVOLUTIONS, run_convolution
 from conformance.directml.families.training import ADAM_SETTINGS
 from conformance.directml.samples import SHAPES, anything, coarse
 from conformance.directml.scenario import Result
 from harness.graph import feed, given, weights
-from harness.runtime import Context, Model
 
 NHWC = (0, 2, 3, 1)
 PLAIN_GEMM = {"TransA": "NONE", "TransB": "NONE", "Alpha": 1.0, "Beta": 1.0}
@@ -209,10 +209,9 @@ def test_inputs_replace_initial_values(cli, affine, mode):
 
 
 def test_an_artifact_has_only_true_inputs_and_final_outputs(cli, affine):
-    artifact = cli.compile(affine.save(cli.folder))
-    with Model(artifact) as model, Context(model) as context:
-        assert {port.name: port.shape for port in model.inputs} == {"x": [4], "b": [4]}
-        outputs = context.run({"x": np.full(4, 10, "float16"), "b": np.ones(4, "float16")})
+    model = opweave.load(cli.compile(affine.save(cli.folder)))
+    assert {port.name: port.shape for port in model.inputs} == {"x": (4,), "b": (4,)}
+    outputs = model.run({"x": np.full(4, 10, "float16"), "b": np.ones(4, "float16")})
     assert {name: values.tolist() for name, values in outputs.items()} == {"y": [21, 21, 6, -9]}
 
 

@@ -58,7 +58,7 @@ def test_the_gil_is_released(call):
     model = opweave.compile(serialized, threads=1)
     calls = {
         "run": lambda: model.run(inputs),
-        "compile": lambda: opweave._compiler.compile(b"model", b"", {}, False),
+        "compile": lambda: opweave.compile(b""),
     }
     gate, has_run = threading.Lock(), []
     gate.acquire()
