@@ -32,7 +32,8 @@ const char *exceptionFor(opweave_status status) {
 } // namespace
 
 nb::str decode(std::string_view text) {
-  PyObject *decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
+  PyObject *decoded =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
   if (!decoded)
     throw nb::python_error();
   return nb::steal<nb::str>(decoded);
