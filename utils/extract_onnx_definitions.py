@@ -39,6 +39,8 @@ def describe_value(parameter: OpSchema.FormalParameter) -> Json:
         value["optional"] = True
     if parameter.option == OpSchema.FormalParameterOption.Variadic:
         value["variadic"] = True
+        if not parameter.is_homogeneous:
+            del value["type"]
         if parameter.min_arity == 0:
             value["optional"] = True
     return value

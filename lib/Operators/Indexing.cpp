@@ -149,7 +149,7 @@ Tensor pad(Tensor x, const Shape &before, const Shape &after, PadMode mode) {
 Tensor padByData(Tensor x, int64_t axis, Tensor before, Tensor after,
                  std::variant<PadMode, Tensor> how) {
   Tensor size = x.graph().size(x.size(axis)), cropped = minimum(before, 0);
-  Tensor positions = x.graph().iota(measureCounts(before + size + after)[0]) - before;
+  Tensor positions = x.graph().iota(measureSizes(before + size + after)[0]) - before;
   if (const auto *mode = std::get_if<PadMode>(&how)) {
     Tensor last = size + cropped + minimum(after, 0) - 1;
     return gatherAt(x, foldPositions(positions + cropped, last, *mode) - cropped, axis);

@@ -39,13 +39,6 @@ public:
     return symbol;
   }
 
-  Dim asSigned() const {
-    if (known)
-      return *known;
-    Dim positive = part(false);
-    return positive - part(true);
-  }
-
   Dim asCount() const {
     graph.require(known ? *known : part(true) * -1, "a size must not be negative");
     return known ? *known : part(false);
@@ -70,7 +63,9 @@ private:
   std::optional<Dim> known;
 };
 
-Shape measureAll(Tensor x, Dim (Element::*how)() const) {
+} // namespace
+
+Shape measureSizes(Tensor x) {
   if (std::optional<Shape> known = evaluateSizes(x.value()))
     return *known;
   if (!isConstant(x.shape()) || product(x.shape()).constant() > kMaxMeasuredElements)
@@ -80,15 +75,9 @@ Shape measureAll(Tensor x, Dim (Element::*how)() const) {
   x = cast(x, kInt64);
   Shape sizes;
   for (int64_t i = 0; i < product(x.shape()).constant(); ++i)
-    sizes.push_back((Element(x, i).*how)());
+    sizes.push_back(Element(x, i).asCount());
   return sizes;
 }
-
-} // namespace
-
-Shape measureSigned(Tensor x) { return measureAll(x, &Element::asSigned); }
-
-Shape measureCounts(Tensor x) { return measureAll(x, &Element::asCount); }
 
 Dim measure(Tensor x) { return Element(cast(reshape(x, {}), kInt64), 0).part(false); }
 

@@ -74,9 +74,7 @@ void Node::failOnRunTimeInput(size_t position) const {
        op.definition->operands[position].name);
 }
 
-Shape Node::sizes(size_t position) const { return measureSigned((*this)[position]); }
-
-Shape Node::counts(size_t position) const { return measureCounts((*this)[position]); }
+Shape Node::sizes(size_t position) const { return measureSizes((*this)[position]); }
 
 bool Node::isConstant(size_t position) const {
   mlir::Value value = (*this)[position].value();

@@ -106,27 +106,34 @@ Distinct distinctRows(Tensor rows, bool isSorted) {
 /// overlaps.
 Tensor suppressOverlaps(const Boxes &boxes, Tensor scores, Tensor limit, Tensor maxOverlap,
                         Optional minScore) {
-  Tensor isCandidate = minScore ? *minScore < scores : !isNan(scores);
-  Tensor counts = countTrue(isCandidate, {2});
-  Dim most = measure(reduce(Function::Max, counts, {0, 1}));
+  Graph &graph = scores.graph();
+  auto isCandidate = [&](Tensor x) { return minScore ? *minScore < x : !isNan(x); };
+  Shape shape = scores.shape();
+  scores = flatten(scores, 2);
+  Tensor counts = countTrue(isCandidate(scores), {1});
+  Dim most = measure(reduce(Function::Max, counts, {0}));
+  // Most classes usually have no candidate.
+  Tensor lines = nonZeroPositions(counts), classes = coordinatesOf(lines, {shape[0], shape[1]});
+  scores = gatherAt(scores, lines, 0);
   Tensor lowest = scores.like(-std::numeric_limits<double>::infinity());
-  Tensor order = topK(where(isCandidate, scores, lowest), 2, most, true).second;
+  Tensor order = topK(where(isCandidate(scores), scores, lowest), 1, most, true).second;
+  Tensor positions = take(classes, 1, 0, 1) * graph.size(shape[2]) + order;
   Boxes sorted = pick(boxes, [&](Tensor edge) {
-    return gatherElements(broadcastTo(unsqueeze(edge, {1}), scores.shape()), order, 2);
+    return gatherAt(reshape(edge, {product(edge.shape())}), positions, 0);
   });
 
-  Tensor rank = positionsAlong(order, 2), isLeft = rank < counts;
+  Tensor rank = positionsAlong(order, 1), isLeft = rank < gatherAt(counts, lines, 0);
   auto keepBest = [&](Tensor, const Tensors &states) {
-    Tensor best = reduce(Function::Min, where(states[0], rank, rank.likeSize(most)), {2});
-    Boxes kept = pick(sorted, [&](Tensor edge) { return gatherElements(edge, best, 2); });
+    Tensor best = reduce(Function::Min, where(states[0], rank, rank.likeSize(most)), {1});
+    Boxes kept = pick(sorted, [&](Tensor edge) { return gatherElements(edge, best, 1); });
     Tensor remains = states[0] & (best < rank) & !(maxOverlap < overlapOf(kept, sorted));
     return Turn{isAnyTrue(remains), {remains, states[1] | equal(rank, best)}};
   };
   Tensor none = broadcastTo(isLeft.like(0), isLeft.shape());
   Tensor kept =
-      nonZeroPositions(loop(scores.graph(), limit, isAnyTrue(isLeft), {isLeft, none}, keepBest)[1]);
+      nonZeroPositions(loop(graph, limit, isAnyTrue(isLeft), {isLeft, none}, keepBest)[1]);
   Tensor box = gatherAt(reshape(order, {product(order.shape())}), kept, 0);
-  return concat(Tensors{take(coordinatesOf(kept, order.shape()), 1, 0, 2), unsqueeze(box, {1})}, 1);
+  return concat(Tensors{gatherAt(classes, kept / graph.size(most), 0), unsqueeze(box, {1})}, 1);
 }
 
 } // namespace opweave::ops

@@ -187,7 +187,19 @@ Either <slope> (v, which) => (out) {
 <domain: "local", opset_import: ["": 18]>
 Twice (v) => (out) { out = Add(v, v) }"""
 
+STATES_OF_SEVERAL_TYPES = """
+g (float[n] x, int64 count) => (float[n] y, int32 total) <int32 zero = {0}> {
+  y, total = Loop(count, "", x, zero) <body = b (int64 i, bool c, float[n] h, int32 sum)
+      => (bool on, float[n] next, int32 more) {
+    on = Identity(c)
+    next = Cos(h)
+    step = Cast<to = 6>(i)
+    more = Add(sum, step)
+  }>
+}"""
+
 CASES = {
+    "types": (STATES_OF_SEVERAL_TYPES, with_each("count", [0, 9], x=floats(3))),
     "if_on_data": (IF_ON_DATA, with_each("c", [True, False, True], x=floats(19, 5))),
     "nested_ifs": (NESTED_IFS_ON_SIZES, with_each("x", [floats(9, 2), floats(3, 2), floats(2, 3)])),
     "rank": (RANK_DEPENDS_ON_A_SIZE, with_each("x", [floats(3, 1), floats(3, 4)])),

@@ -29,10 +29,9 @@ public:
     return hasInput(position) ? std::optional((*this)[position]) : std::nullopt;
   }
   std::vector<Tensor> inputs() const;
-  /// The elements of an integer input. Those that depend on data are measured at run time.
+  /// The elements of an integer input. Any that depend on data are measured at run time, and none
+  /// may then be negative.
   Shape sizes(size_t position) const;
-  /// The same for an input whose elements must not be negative.
-  Shape counts(size_t position) const;
   bool isConstant(size_t position) const;
   /// The elements of a constant input.
   std::vector<int64_t> integers(size_t position) const;

@@ -7,10 +7,8 @@
 /// shape.
 namespace opweave::ops {
 
-/// The elements of `x`, in row-major order.
-Shape measureSigned(Tensor x);
-/// The same, but the run fails if one is negative. Their Dims are simpler.
-Shape measureCounts(Tensor x);
+/// The elements of `x`, in row-major order. If any depends on data, none may be negative.
+Shape measureSizes(Tensor x);
 /// The one element of `x`, or 0 if that is negative.
 Dim measure(Tensor x);
 /// Fails the run unless the one element of `condition` is true.

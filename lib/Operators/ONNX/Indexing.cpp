@@ -62,7 +62,7 @@ Tensor sliceAxes(const Node &n) {
 Results splitAxis(const Node &n) {
   int64_t axis = n.integer("axis");
   auto count = static_cast<int64_t>(n.resultCount());
-  Shape sizes = n.hasInput(1) ? n.counts(1) : sizesFromAttributeOrInput(n, "split", 1);
+  Shape sizes = sizesFromAttributeOrInput(n, "split", 1);
   if (sizes.empty()) {
     sizes.assign(count, ceilDiv(n[0].size(axis), count));
     sizes.back() = n[0].size(axis) - sizes[0] * (count - 1);
@@ -132,7 +132,7 @@ Tensor scatterAlongAxis(const Node &n) {
 }
 
 Tensor oneHotAlong(const Node &n) {
-  Dim depth = measureCounts(cast(reshape(n[1], {}), kInt64))[0];
+  Dim depth = measureSizes(cast(reshape(n[1], {}), kInt64))[0];
   Tensor values = reshape(n[2], {2});
   return oneHot(unsqueeze(cast(n[0], kInt64), {n.integer("axis")}), n.integer("axis"), depth,
                 take(values, 0, 0, 1), take(values, 0, 1, 1));
@@ -156,7 +156,7 @@ Tensor eyeLike(const Node &n) {
 Tensor cropOrPad(const Node &n) {
   Tensor x = n[0];
   Axes axes = n.integers("axes", identityOrder(x.rank()));
-  Shape sizes = n.counts(1);
+  Shape sizes = n.sizes(1);
   if (sizes.size() != axes.size())
     fail("it needs a size for each of {} axes", axes.size());
   for (auto [axis, size] : llvm::zip(axes, sizes)) {

@@ -79,14 +79,14 @@ Tensor maxUnpooling(const Node &n) {
   Shape shape = n[0].shape();
   for (size_t i = 0; i < window.sizes.size(); ++i)
     shape[2 + i] = covered(window, i, shape[2 + i]) - window.before[i] - window.after[i];
-  shape = n.hasInput(2) ? n.counts(2) : shape;
+  shape = n.hasInput(2) ? n.sizes(2) : shape;
   return unpool(n[0], checkedPositions(conform(n[1], n[0].shape()), product(shape)), shape);
 }
 
 /// Adds each element of each window to the pixel that the window would have read it from.
 Tensor columnsToImage(const Node &n) {
   Graph &graph = n.graph();
-  Shape image = n.counts(1), block = n.counts(2), plane = image;
+  Shape image = n.sizes(1), block = n.sizes(2), plane = image;
   plane.insert(plane.begin(), {1, 1});
   Window window = onnxWindow(n, broadcastTo(n[0].like(0), plane), Axes(block.size(), 1));
   // Each has the axes [windows..., taps...].

@@ -79,7 +79,7 @@ std::vector<Resized> resizedAxes(const Node &n) {
   Optional scales = n.has("scales")     ? n.graph().vector(kFloat32, n.reals("scales"))
                     : isGiven(scalesAt) ? Optional(n[scalesAt])
                                         : std::nullopt;
-  Shape sizes = isGiven(3) ? n.counts(3) : Shape();
+  Shape sizes = isGiven(3) ? n.sizes(3) : Shape();
   if (scales ? !sizes.empty() || scales->shape() != Shape{std::ssize(axes)}
              : sizes.size() != axes.size())
     fail("it needs either scales or sizes, with an entry for each of {} axes", axes.size());

@@ -30,7 +30,7 @@ Tensor gridSample(const Node &n) {
 }
 
 Tensor affineGrid(const Node &n) {
-  Shape shape = n.counts(1);
+  Shape shape = n.sizes(1);
   int64_t axes = std::ssize(shape) - 2;
   if (axes != 2 && axes != 3)
     fail("the size {} must have 4 or 5 entries", str(shape));

@@ -35,7 +35,7 @@ Dim positionIn(const Node &n, size_t input, int64_t beyond) {
     position = given < 0 ? length + given : given;
   } else if (n.hasInput(input)) {
     Tensor given = cast(reshape(n[input], {}), kInt64);
-    position = measureCounts(where(given < 0, given + given.likeSize(length), given))[0];
+    position = measureSizes(where(given < 0, given + given.likeSize(length), given))[0];
   }
   for (const Dim &margin : {position, length + beyond - 1 - position})
     n.graph().require(margin, "the position is outside the sequence");
@@ -72,8 +72,8 @@ Tensor splitToSequence(const Node &n) {
   Tensor x = n[0];
   int64_t axis = x.axis(n.integer("axis"));
   if (n.hasInput(1) && n[1].rank() > 0)
-    return listOf(n.graph(), split(x, axis, n.counts(1)));
-  Dim size = x.size(axis), part = n.hasInput(1) ? n.counts(1)[0] : 1;
+    return listOf(n.graph(), split(x, axis, n.sizes(1)));
+  Dim size = x.size(axis), part = n.hasInput(1) ? n.sizes(1)[0] : 1;
   n.graph().require(part - 1, "the parts' size must be positive");
   if (size.isConstant() && part.isConstant() && mod(size, part) != 0) {
     Shape sizes(size.constant() / part.constant(), part);

@@ -26,7 +26,7 @@ Tensor constant(const Node &n) {
 
 Tensor constantOfShape(const Node &n) {
   Tensor fill = n.has("value") ? constant(n) : n.graph().constant(HostTensor(kFloat32, {}));
-  return broadcastTo(reshape(fill, {}), n.counts(0));
+  return broadcastTo(reshape(fill, {}), n.sizes(0));
 }
 
 Dim rangeLength(const Node &n) {
@@ -73,7 +73,7 @@ Shape sizesOfReshape(const Node &n) {
                   sizes);
   Shape shape;
   for (const std::optional<Dim> &size : known)
-    shape.push_back(size ? *size : measureCounts(take(sizes, 0, std::ssize(shape), 1))[0]);
+    shape.push_back(size ? *size : measureSizes(take(sizes, 0, std::ssize(shape), 1))[0]);
   return shape;
 }
 
@@ -131,7 +131,7 @@ AdapterTable onnxShapes() {
       {"DepthToSpace",
        [](const Node &n) { return depthToSpace(n[0], n.integer("blocksize"), blockIsInner(n)); }},
       {"Expand",
-       [](const Node &n) { return broadcastTo(n[0], broadcastShapes(n[0].shape(), n.counts(1))); }},
+       [](const Node &n) { return broadcastTo(n[0], broadcastShapes(n[0].shape(), n.sizes(1))); }},
       {"Flatten", [](const Node &n) { return flatten(n[0], n.integer("axis")); }},
       {"Range", range},
       {"Reshape", reshapeTo},
@@ -140,7 +140,7 @@ AdapterTable onnxShapes() {
       {"SpaceToDepth",
        [](const Node &n) { return spaceToDepth(n[0], n.integer("blocksize"), blockIsInner(n)); }},
       {"Squeeze", squeezeAxes},
-      {"Tile", [](const Node &n) { return tile(n[0], n.counts(1)); }},
+      {"Tile", [](const Node &n) { return tile(n[0], n.sizes(1)); }},
       {"Transpose", transposeAxes},
       {"Unsqueeze", [](const Node &n) { return unsqueeze(n[0], attributeOrInput(n, "axes", 1)); }},
   };

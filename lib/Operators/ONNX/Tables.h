@@ -44,7 +44,7 @@ inline void checkOnlyElement(const Node &n, size_t position) {
 /// The one element of an input, which must not be negative.
 inline Dim onlySize(const Node &n, size_t position) {
   checkOnlyElement(n, position);
-  return n.counts(position)[0];
+  return n.sizes(position)[0];
 }
 
 inline int64_t onlyInteger(const Node &n, size_t position) {
