@@ -8,7 +8,8 @@ from pathlib import Path
 
 from benchmarking.arguments import add_timing_options, parse_checking_threads, positive
 from benchmarking.cases import DEFAULT_NAMES, ZOO_NAMES, load_workload
-from benchmarking.engines import OURS, PEERS
+from benchmarking.chart import bar_chart
+from benchmarking.engines import DEFAULT_PEERS, OURS, PEERS
 from benchmarking.fma_peak import measure_peak_gflops
 from benchmarking.measurement import Settings, measure
 from benchmarking.report import Report
@@ -38,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     names = f"{' '.join(ZOO_NAMES)} (default: {' '.join(DEFAULT_NAMES)})"
     add("models", nargs="*", type=model_name, help=f"ONNX files, or any of: {names}")
     add_timing_options(parser, turns=7)
-    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
+    add("--peers", nargs="*", choices=PEERS, default=DEFAULT_PEERS, help="default: %(default)s")
     add("--exporter", choices=EXPORTERS, default=EXPORTERS[0], help="default: %(default)s")
     add(
         "--dim",
@@ -49,6 +50,7 @@ def parse_arguments() -> argparse.Namespace:
         help="a dynamic size in the inputs made for an ONNX file (default: 1)",
     )
     add("--json", action="store_true", help="print JSON instead of Markdown")
+    add("--chart", type=Path, metavar="FILE", help="also draw the most threads' results as SVG")
     return parse_checking_threads(parser)
 
 
@@ -73,6 +75,8 @@ def main() -> None:
     except (EngineError, OpweaveError, subprocess.CalledProcessError) as error:
         sys.exit(f"utils/benchmark: {error}")
     print(report.as_json() if arguments.json else report.as_markdown())
+    if arguments.chart and report.peers:
+        arguments.chart.write_text(bar_chart(report.speedups(max(arguments.threads))))
     if failures := report.inaccurate(OURS):
         sys.exit("\n".join(f"utils/benchmark: {failure}" for failure in failures))
 

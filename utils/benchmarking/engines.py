@@ -1,10 +1,12 @@
 """Each engine, set up as a user who wants low float32 latency would."""
 
+import functools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarking.compilers import COMPILERS, named_outputs
 from harness.generation import generate
 from harness.runtime import Context, Model
 from harness.tensors import Tensors
@@ -73,6 +75,17 @@ def _openvino(model: Path, inputs: Tensors, threads: int) -> Engine:
     return Engine(outputs, lambda: request.infer(share_outputs=True))
 
 
+def _compiler(name: str, model: Path, inputs: Tensors, threads: int) -> Engine:
+    run = COMPILERS[name](model, inputs, threads)
+    return Engine(named_outputs(model, run()), run)
+
+
 # A peer is imported only inside its own worker, so that no two engines share a process.
-ENGINES = {OURS: _opweave, BASELINE: _onnxruntime, "openvino": _openvino}
+ENGINES: dict[str, Callable[[Path, Tensors, int], Engine]] = {
+    OURS: _opweave,
+    BASELINE: _onnxruntime,
+    "openvino": _openvino,
+    **{name: functools.partial(_compiler, name) for name in COMPILERS},
+}
+DEFAULT_PEERS = [BASELINE, "openvino"]
 PEERS = [name for name in ENGINES if name != OURS]

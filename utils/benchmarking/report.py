@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
+from statistics import geometric_mean
 
 from benchmarking.engines import BASELINE, OURS
 from benchmarking.measurement import Result
@@ -24,6 +25,11 @@ class Report:
             for result in self.results
             if not (error := result.engines[engine].error) <= MAX_RELATIVE_ERROR
         ]
+
+    def speedups(self, threads: int) -> dict[str, float]:
+        """Over the faster peer."""
+        chosen = [result for result in self.results if result.threads == threads]
+        return {result.case: 1 / self._ratios(result)["ratio_to_faster_peer"] for result in chosen}
 
     def as_json(self) -> str:
         results = [dict(asdict(result), **self._ratios(result)) for result in self.results]
@@ -46,6 +52,9 @@ class Report:
         if self.peers:
             versions = ", ".join(f"{peer} {version(peer)}" for peer in self.peers)
             setting.append(f"Peers: {versions}. A ratio is our time over theirs; lower is better.")
+            for threads in self.peak_gflops:
+                mean = geometric_mean(self.speedups(threads).values())
+                setting.append(f"On {threads} thread(s): {mean:.2f} times the faster peer's speed.")
         return "\n".join([table, "", *(f"- {line}" for line in setting + self._notes())])
 
     def _notes(self) -> list[str]:

@@ -33,7 +33,7 @@ TORCHVISION_MODELS = {"mobilenet_v2": "mobilenet_v2", "shufflenet_v2": "shufflen
 
 def export(name: str, exporter: str, inputs: Tensors, output: str, path: Path) -> str:
     """Writes the model to `path`. Returns a caveat about its weights, or an empty string."""
-    network, caveat = _load(name)
+    network, caveat = load(name)
     write(network, exporter, inputs, [output], path)
     return caveat
 
@@ -73,7 +73,7 @@ def untrained(library: str, name: str) -> Any:
 
 
 @functools.cache
-def _load(name: str) -> tuple[Any, str]:
+def load(name: str) -> tuple[Any, str]:
     if name == "bert_base":
         transformers = importlib.import_module("transformers")
         bert = transformers.AutoModel.from_pretrained(BERT_CHECKPOINT, add_pooling_layer=False)
