@@ -1,4 +1,4 @@
-"""ONNX's backend node tests, through Opweave's `onnx.backend`, with every input given at run time."""
+"""ONNX's backend node tests, through our `onnx.backend`, with every input given at run time."""
 
 import warnings
 from functools import cache

@@ -114,6 +114,7 @@ void opweave_context::run(Inputs inputs, std::span<opweave_tensor> outputs) {
     plan(inputs);
   for (size_t i = 0; job.profile && i < descriptor.launches.size; ++i)
     job.profile[i] = {descriptor.launches.data[i].name, descriptor.launches.data[i].sourceNodes};
+  model.countRun();
   Job &last = walker ? walk() : job;
   executor->checkBindings(job.inputs, last.outputs);
   executor->run(last);

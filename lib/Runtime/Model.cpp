@@ -122,7 +122,8 @@ opweave_model::opweave_model(const std::string &path) : path(path), library(null
   };
   const auto *variants = static_cast<const opweave_object *>(
       library ? dlsym(library.get(), kVariantsSymbol) : nullptr);
-  adopt(variants ? bestVariant(*variants) : find(kDescriptorSymbol), version);
+  adopt(variants ? bestVariant(*variants) : find(kDescriptorSymbol), version,
+        variants ? variants->variants.size : 1);
   // Version 1 is for CPUs, and version 2 for GPUs.
   if (version == 2)
     program = static_cast<const DeviceProgram *>(find(kDeviceProgramSymbol));
@@ -131,15 +132,17 @@ opweave_model::opweave_model(const std::string &path) : path(path), library(null
 opweave_model::opweave_model(const opweave_object &object)
     : path("a linked model"), library(nullptr, dlclose) {
   opweave::runtime::checkVersion(path, object.formatVersion);
-  adopt(opweave::runtime::bestVariant(object), object.formatVersion);
+  adopt(opweave::runtime::bestVariant(object), object.formatVersion, object.variants.size);
 }
 
-void opweave_model::adopt(const void *stored, int64_t version) {
+void opweave_model::adopt(const void *stored, int64_t version, size_t variants) {
   using opweave::artifact::Descriptor;
   auto current = std::make_unique<Descriptor>();
   std::memcpy(current.get(), stored,
               version < 3 ? offsetof(Descriptor, program) : sizeof(Descriptor));
   program = current->program;
+  if (variants == 1 && !program && version != 2)
+    weightsInUse = current->weights.entries();
   whole = {current->sizeCount,
            current->computeSizes,
            current->requirements,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Device.h"
+#include "HugeWeights.h"
 #include "opweave/Runtime/Steps.h"
 
 #include <map>
@@ -22,6 +23,7 @@ struct opweave_model { // NOLINT(readability-identifier-naming)
   void bindSizes(std::span<const opweave_tensor> inputs, std::span<int64_t> sizes) const;
   /// Fills in a segment's `sizes` from the symbols at their start, and checks its requirements.
   void computeSizes(const opweave::artifact::Segment &segment, std::span<int64_t> sizes) const;
+  void countRun() const { hugeWeights.countRun(weightsInUse); }
   opweave_plan plan(std::span<const opweave_tensor> inputs, opweave_kernel_profile *kernels) const;
 
   std::string path;
@@ -34,8 +36,11 @@ struct opweave_model { // NOLINT(readability-identifier-naming)
   const opweave::artifact::DeviceProgram *program = nullptr;
 
 private:
-  void adopt(const void *stored, int64_t version);
+  void adopt(const void *stored, int64_t version, size_t variants);
 
+  /// Empty for a GPU, and where they lie among those for other CPUs.
+  std::span<const char> weightsInUse;
+  mutable opweave::runtime::HugeWeights hugeWeights;
   mutable std::mutex residentsMutex;
   mutable std::map<const opweave::runtime::Device *, opweave::runtime::Resident> residents;
 };

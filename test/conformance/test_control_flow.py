@@ -153,7 +153,8 @@ g (float[n, 4] x) => (float[?, ?] y, int64 length) <int64 zero = {0}, float none
 }"""
 
 LISTS_OF_ANY_SHAPES = """
-g (float[n, 7] x) => (float[n, ?] y, float[n, ?] z) <int64[3] parts = {1, 4, 2}, int64 back = {-2}> {
+g (float[n, 7] x) => (float[n, ?] y, float[n, ?] z)
+    <int64[3] parts = {1, 4, 2}, int64 back = {-2}> {
   pieces = SplitToSequence<axis = 1>(x, parts)
   mapped = SequenceMap(pieces) <body = b (float[?, ?] e) => (float[?, ?] f) { f = Softmax(e) }>
   fewer = SequenceErase(mapped, back)

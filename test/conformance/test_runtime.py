@@ -2,13 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_void_p
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from environment import needs_x86_without_avx512
 from harness.accuracy import violations
-from harness.graph import Graph, feed
+from harness.graph import Graph, feed, weights
 from harness.reference import Reference
 from harness.runtime import Context, CTensor, Model, Observer, OpweaveError, Status, library
 
@@ -180,3 +181,31 @@ def test_null_handles_are_bad_arguments():
     assert api.opweave_model_load(None, byref(handle)) == Status.BAD_ARGUMENT
     assert api.opweave_context_create(None, 1, byref(handle)) == Status.BAD_ARGUMENT
     assert api.opweave_run(None, None, 0, None, 0) == Status.BAD_ARGUMENT
+
+
+HUGE_PAGE_MODES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+
+
+def bytes_mapped_from(path):
+    lines = Path("/proc/self/maps").read_text().splitlines()
+    ranges = [line.split()[0].split("-") for line in lines if line.endswith(str(path))]
+    return sum(int(end, 16) - int(start, 16) for start, end in ranges)
+
+
+@pytest.mark.parametrize("setting", ["", "0"])
+def test_weights_move_to_huge_pages_under_running_threads(cli, monkeypatch, setting):
+    monkeypatch.setenv("OPWEAVE_HUGE_WEIGHTS", setting)
+    graph = Graph()
+    graph.returning(graph.op("MatMul", feed(3, 1024), weights(1024, 2048), name="y"))
+    artifact, inputs = cli.compile(cli.save_model(graph)), graph.sample_inputs()
+
+    def run_often(_):
+        with Context(loaded, 1) as context:
+            return {context.run(inputs)["y"].tobytes() for _ in range(20)}
+
+    with Model(artifact) as loaded, ThreadPoolExecutor(4) as pool:
+        before = bytes_mapped_from(artifact)
+        assert len(set.union(*pool.map(run_often, range(4)))) == 1
+        moved = before - bytes_mapped_from(artifact)
+    has_huge_pages = HUGE_PAGE_MODES.exists() and "[never]" not in HUGE_PAGE_MODES.read_text()
+    assert moved >= 6 << 20 if has_huge_pages and setting != "0" else moved == 0
