@@ -17,7 +17,6 @@ DEVICES = GPUS | {"aarch64": ("an emulated AArch64 CPU", "sample")}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-onnx", action="store_true", help="run all of ONNX's backend node tests")
     for target, (where, default) in DEVICES.items():
         parser.addoption(
             f"--{target}",

@@ -158,5 +158,5 @@ def test_missing_feature_is_named(cli, model, monkeypatch):
 
 
 def test_newer_format_is_refused(cli, artifact):
-    patch(artifact, b"Opweave\0\1\0\0\0", b"Opweave\0\3\0\0\0")
+    patch(artifact, b"Opweave\0\3\0\0\0", b"Opweave\0\4\0\0\0")
     assert "use a newer runtime" in cli.fail("bench", artifact)

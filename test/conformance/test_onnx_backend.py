@@ -1,7 +1,6 @@
-"""ONNX's backend node tests, compiled: a fixed sample, or with --all-onnx every one."""
+"""ONNX's backend node tests, compiled for the CPU, and with `--vulkan all` for Vulkan too."""
 
 import tomllib
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ from harness.accuracy import violations
 from harness.reference import Reference
 from onnx_backend import backend_cases, mismatches, run_case, tensors_of
 
-ONE_IN = 4
 GROUPS = tomllib.loads(Path(__file__).with_name("onnx_backend_failures.toml").read_text())["group"]
 
 
@@ -24,14 +22,11 @@ def failures_on(target):
 
 
 def pytest_generate_tests(metafunc):
-    # A hash, so that a new case does not change which of the others are in the sample.
-    step = 1 if metafunc.config.getoption("--all-onnx") else ONE_IN
-    names = [name for name in sorted(backend_cases()) if zlib.crc32(name.encode()) % step == 0]
     targets = ["cpu", "vulkan"] if metafunc.config.getoption("vulkan") == "all" else ["cpu"]
     rows = {"passing": [], "refused": [], "differing": []}
     for target in targets:
         failures = failures_on(target)
-        for name in names:
+        for name in sorted(backend_cases()):
             group = failures.get(name)
             kind = "passing" if not group else "refused" if "message" in group else "differing"
             rows[kind].append((target, name))

@@ -53,8 +53,8 @@ def test_function_that_calls_itself_is_refused(cli):
 
 
 def test_fault_in_a_function_names_the_call(cli):
-    model = save_text(cli, FUNCTIONS.replace("Clip(a, low, high)", "NonZero(a)"))
-    assert "Limit/NonZero" in cli.fail("compile", model, "-o", "model.so")
+    model = save_text(cli, FUNCTIONS.replace("Clip(a, low, high)", "StringSplit(a)"))
+    assert "Limit/StringSplit" in cli.fail("compile", model, "-o", "model.so")
 
 
 def contrib(op_type, *operands, results=("y",), domain="com.microsoft", **attributes):
