@@ -49,3 +49,11 @@ def test_both_branches_read_one_weight(cli):
     assert on_zen(cli, path)[0] == 2
     x = rng.standard_normal((ROWS, WIDTH), "float32")
     assert model_violations(cli, path, [{"x": x, "c": np.asarray(c)} for c in (True, False)]) == []
+
+
+def test_the_input_may_be_looked_up(cli):
+    graph = Graph()
+    rows = graph.op("Gather", feed(9, WIDTH), feed(ROWS, dtype="int64", low=0, high=9))
+    graph.returning(graph.op("MatMul", graph.op("Tanh", rows), weights(WIDTH, 96)))
+    assert on_zen(cli, cli.save_model(graph))[0] == 1
+    assert graph_violations(cli, graph) == []

@@ -185,7 +185,12 @@ private:
     if (!source || typeOf(source->value).getElement() != kFloat32)
       return;
     Dim offset = typeOf(source->value).getOffset(source->index);
-    if (offset.strideAlong(k) != Dim(1))
+    // A lookup or a reduction on the way adds a variable of its own.
+    Dim rest = offset.substitute(row, 0).substitute(k, 0);
+    auto withoutVariables = [](const Dim::Atom &leaf) {
+      return leaf.kind == Dim::Kind::Variable ? std::optional<Dim>(0) : std::nullopt;
+    };
+    if (offset.strideAlong(k) != Dim(1) || rest != rest.substitute(withoutVariables))
       return;
     Dim later = min(endPanel - 1 - panel, (schedule.tileRows - 1) / kTradedSteps);
     Dim wraps = floorDiv(depthBlock + 1, depthBlocks);
