@@ -19,6 +19,9 @@ Tensor reduce(Function function, Tensor x, const Axes &axes) {
       reduced.insert(x.axis(axis));
   if (reduced.empty())
     return x;
+  // A GPU's threads cannot exchange single bits.
+  if (x.element().isBool())
+    return cast(reduce(function, cast(x, kUInt32), axes), kBool);
   return x.graph().create<weave::ReduceOp>(
       x.type(), function, x.value(), Axes(reduced.begin(), reduced.end()), mlir::ValueRange());
 }

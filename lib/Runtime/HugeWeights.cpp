@@ -50,8 +50,11 @@ bool replaceWithHugePage(const char *original) {
 } // namespace
 
 void HugeWeights::countRun(std::span<const char> weights) {
-  if (runs.load(std::memory_order_relaxed) > kRunsBeforeCopy || runs++ != kRunsBeforeCopy ||
-      weights.size() < kHugePage || weights.size() > kMaxBytes || !areHugePagesWanted())
+  // Later runs only read the count, so threads do not pass its cache line around.
+  if (runs.load(std::memory_order_relaxed) > kRunsBeforeCopy)
+    return;
+  if (runs++ != kRunsBeforeCopy || weights.size() < kHugePage || weights.size() > kMaxBytes ||
+      !areHugePagesWanted())
     return;
   for (size_t at = bytesToBoundary(weights.data());
        at + kHugePage <= weights.size() && replaceWithHugePage(&weights[at]);)

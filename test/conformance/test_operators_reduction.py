@@ -9,7 +9,7 @@ from graph_tables import (
     for_each_type,
     single,
 )
-from harness.graph import feed, given
+from harness.graph import Graph, feed, given
 
 REDUCE_OPS = ["Sum", "Mean", "Max", "Min", "Prod", "L1", "L2", "SumSquare"]
 
@@ -78,3 +78,10 @@ POSITIONS = [
 @pytest.mark.parametrize("graph", REDUCTIONS + AXES + POSITIONS)
 def test_matches_onnx_runtime(cli, graph, mode):
     assert graph_violations(cli, graph, *mode) == []
+
+
+def test_a_gpu_reduces_bools(cli, gpu):
+    graph = Graph(20)
+    sparse = graph.op("Greater", feed(9, 70), 2.9)
+    graph.returning(graph.op("ReduceMax", sparse, [1]), graph.op("ReduceMin", sparse, [0]))
+    assert graph_violations(cli, graph, *gpu) == []
