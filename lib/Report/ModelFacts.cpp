@@ -1,8 +1,8 @@
 // Reads the facts off a planned graph.
 #include "Gather.h"
-#include "opweave/Dialect/Native.h"
 #include "opweave/Codegen/Launches.h"
 #include "opweave/Compiler/Compilation.h"
+#include "opweave/Dialect/Native.h"
 #include "opweave/Dialect/SourceNodes.h"
 #include "opweave/Report/LiveBytes.h"
 #include "opweave/Support/Error.h"

@@ -76,9 +76,11 @@ void verify(const Options &options) {
   // The same passes with the same options give the artifact's plan.
   compilation->advanceTo(Stage::Fused);
   bool checksAll = options.kernels || options.precision != "f32";
-  std::vector<KernelVerdict> verdicts =
-      checkKernels(compilation->graph(), session, inputs, sizesOf(ports, inputs),
-                   checksAll ? CheckExtent::AllKernels : CheckExtent::UpToFirstFault);
+  bool canCheck = weave::segmentsOf(compilation->graph())[0] == compilation->graph();
+  std::vector<KernelVerdict> verdicts;
+  if (canCheck || options.kernels)
+    verdicts = checkKernels(compilation->graph(), session, inputs, sizesOf(ports, inputs),
+                            checksAll ? CheckExtent::AllKernels : CheckExtent::UpToFirstFault);
   for (KernelVerdict &verdict : verdicts)
     verdict.difference = atPrecision(verdict.difference, options.precision);
   if (options.kernels)
@@ -86,7 +88,7 @@ void verify(const Options &options) {
   auto fault = std::ranges::find(verdicts, false, &KernelVerdict::holds);
   if (fault != verdicts.end())
     printFault(fault - verdicts.begin(), *fault);
-  else if (failures > 0)
+  else if (failures > 0 && canCheck)
     blameGraph(*compilation, inputs, expected);
 
   if (failures > 0)

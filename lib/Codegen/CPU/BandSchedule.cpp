@@ -24,8 +24,7 @@ std::optional<BandSchedule> scheduleBands(weave::ConvOp feeder, weave::ConvOp de
   int64_t height = result[2].constant(), lineSize = opweave::product(lines.inner).constant();
   int64_t shared = std::max<int64_t>(lines.span - lines.stride, 0);
   ProductSchedule tile{target.lanesOf(product.element), 0, 0, product.depth, 1, 1};
-  auto depth = static_cast<double>(product.depth.constant()) +
-               kEpilogueSteps;
+  auto depth = static_cast<double>(product.depth.constant()) + kEpilogueSteps;
   double own = 2 * productCycles(codegen::Product(depthwise), target);
   double apart = chooseTile(tile, product, target) * depth + own;
 
