@@ -53,6 +53,8 @@ set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME opweave-runtime)
 set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The C library that runs compiled models, with its headers.")
 set(CPACK_DEBIAN_COMPILER_PACKAGE_NAME opweave)
 set(CPACK_DEBIAN_COMPILER_DESCRIPTION "The command, and the C++ and MLIR library with its headers.")
+# Two packages own a path to libLLVM, and dpkg-shlibdeps names it only if it tries the right one.
+set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS libllvm22)
 set(CPACK_DEBIAN_COMPILER_PACKAGE_SUGGESTS "libmlir-22-dev, llvm-22-dev, libfmt-dev")
 set(CPACK_COMPONENT_COMPILER_DEPENDS runtime)
 include(CPack)
