@@ -44,22 +44,24 @@ def generating(engine: str, model: Path, threads: int) -> Engine:
     return Engine(generate(step), lambda: generate(step))
 
 
-def _session(model: Path, threads: int) -> Callable[[Tensors], Tensors]:
+def _session(model: Path, threads: int, **entries: str) -> Callable[[Tensors], Tensors]:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    for key, value in entries.items():
+        options.add_session_config_entry(f"session.{key}", value)
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
 
 
-def _onnxruntime(model: Path, inputs: Tensors, threads: int) -> Engine:
-    run = _session(model, threads)
+def _onnxruntime(model: Path, inputs: Tensors, threads: int, **entries: str) -> Engine:
+    run = _session(model, threads, **entries)
     return Engine(run(inputs), lambda: run(inputs))
 
 
-def _openvino(model: Path, inputs: Tensors, threads: int) -> Engine:
+def _openvino(model: Path, inputs: Tensors, threads: int, **hints: str) -> Engine:
     # The package imports its model converter if it can, and that import sends telemetry.
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     import openvino
@@ -68,6 +70,7 @@ def _openvino(model: Path, inputs: Tensors, threads: int) -> Engine:
         "INFERENCE_PRECISION_HINT": "f32",  # It would pick bf16 where the CPU has it.
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
+        **hints,
     }
     request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
     # A port has several names where nodes were merged.
@@ -81,7 +84,8 @@ def _compiler(name: str, model: Path, inputs: Tensors, threads: int) -> Engine:
 
 
 # A peer is imported only inside its own worker, so that no two engines share a process.
-ENGINES: dict[str, Callable[[Path, Tensors, int], Engine]] = {
+# Keywords after the model, the inputs and the threads are a peer's own settings.
+ENGINES: dict[str, Callable[..., Engine]] = {
     OURS: _opweave,
     BASELINE: _onnxruntime,
     "openvino": _openvino,
