@@ -46,6 +46,7 @@ opweave_front_dialect(OpweaveOnnxDialect onnx)
 opweave_front_dialect(OpweaveOrtDialect ort)
 opweave_front_dialect(OpweavePreviewDialect preview)
 opweave_front_dialect(OpweaveDmlDialect dml)
+opweave_front_dialect(OpweaveArmnnDialect armnn)
 
 # `opweave ops import` carries DirectML's annotations.
 file(READ dml/annotations.json annotations)

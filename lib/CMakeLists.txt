@@ -12,7 +12,7 @@ add_dependencies(OpweaveDialect OpweaveWeaveGenerated)
 opweave_library(OpweaveInterpreter Interpreter OpweaveDialect opweave_runtime)
 opweave_library(OpweaveOperators Operators OpweaveInterpreter)
 opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect OpweaveOrtDialect
-                OpweavePreviewDialect OpweaveDmlDialect onnx_proto)
+                OpweavePreviewDialect OpweaveDmlDialect OpweaveArmnnDialect onnx_proto)
 opweave_library(OpweaveTransforms Transforms OpweaveOperators)
 opweave_library(OpweaveBodyCodegen Codegen/Body OpweaveDialect)
 opweave_library(OpweaveCpuCodegen Codegen/CPU OpweaveBodyCodegen lldELF lldCommon)

@@ -3,6 +3,7 @@
 
 #include "opweave/Codegen/GPU.h"
 #include "opweave/Codegen/TradeMultiplies.h"
+#include "opweave/Dialect/ArmNN.h"
 #include "opweave/Dialect/Diagnostics.h"
 #include "opweave/Dialect/Front.h"
 #include "opweave/Dialect/Model.h"
@@ -255,6 +256,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
   ort::registerDialect(registry);
   preview::registerDialect(registry);
   dml::registerDialect(registry);
+  armnn::registerDialect(registry);
   cpu::registerDialects(registry);
   gpu::registerDialects(registry);
 }

@@ -23,7 +23,7 @@ public:
       root["format_version"].fail("this release reads version {}", kDefinitionsFormatVersion);
     root.allowKeys({"$schema", "format_version", "dialect", "origin", "conventions", "onnx_domain",
                     "operator_prefix", "oldest_version", "newest_version", "default_version",
-                    "constants", "enums", "structs", "operators"});
+                    "constants", "enums", "structs", "common_attributes", "operators"});
     if (dialect.name.empty())
       readHeader(root);
     for (const Json &entry : root.elementsOf("enums"))
@@ -36,6 +36,7 @@ public:
       dialect.structs[entry["name"].text()] = {entry.flag("union"),
                                                readAttributes(entry, "fields")};
     }
+    commonAttributes = readAttributes(root, "common_attributes");
     std::vector<std::string> seen;
     for (const Json &entry : root.elementsOf("operators")) {
       if (llvm::is_contained(seen, entry["name"].text()))
@@ -52,9 +53,9 @@ private:
     };
     dialect.name = identifier(root["dialect"]);
     dialect.conventions = root.textOr("conventions", "");
-    if (std::vector<std::string> known{"onnx", "directml"};
+    if (std::vector<std::string> known{"onnx", "directml", "armnn"};
         !dialect.conventions.empty() && !llvm::is_contained(known, dialect.conventions))
-      root["conventions"].fail("it must be onnx or directml{}",
+      root["conventions"].fail("it must be onnx, directml or armnn{}",
                                didYouMean(dialect.conventions, known));
     dialect.onnxDomain = root.textOr("onnx_domain", dialect.name);
     dialect.operatorPrefix = root.textOr("operator_prefix", "");
@@ -138,6 +139,7 @@ private:
                             entry.textOr("summary", ""), readValues(entry.elementsOf("operands")),
                             readValues(entry["results"].elements()),
                             readAttributes(entry, "attributes")};
+    llvm::append_range(version.attributes, commonAttributes);
     for (const auto &[variable, choices] : entry.membersOf("types"))
       for (const Json &choice : choices.elements())
         version.types[variable].push_back(choice.text());
@@ -174,6 +176,7 @@ private:
   }
 
   DialectDefinition &dialect;
+  std::vector<AttributeDefinition> commonAttributes;
 };
 
 } // namespace

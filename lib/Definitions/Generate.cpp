@@ -30,6 +30,8 @@ std::string generateOp(const std::string &name, const DialectDefinition &dialect
       std::string_view &merged = attributes.try_emplace(attribute.name, ods).first->second;
       merged = merged == ods ? ods : "AnyAttr";
     }
+  // Its accessor would hide the op's own. The definitions still verify it.
+  attributes.erase("Operation");
   std::string arguments;
   for (const auto &[attribute, ods] : attributes)
     arguments += fmt::format(", OptionalAttr<{}>:${}", ods, attribute);

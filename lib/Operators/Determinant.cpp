@@ -25,4 +25,15 @@ Tensor determinant(Tensor x) {
   return result;
 }
 
+Tensor adjugate(Tensor x) {
+  if (x.size(-1) != x.size(-2))
+    fail("the matrices of {} must be square", x.type().describe());
+  if (x.size(-1) == 1)
+    return broadcastTo(x.like(1), x.shape());
+  Tensor all = x.graph().iota(x.size(-1)), kept = x.graph().iota(x.size(-1) - 1);
+  Tensor others = kept + cast(unsqueeze(all, {1}) <= kept, kInt64);
+  Tensor minors = moveAxis(gatherAt(gatherAt(x, others, -2), others, -1), -2, -4);
+  return determinant(minors) * cast(1 - ((unsqueeze(all, {1}) + all) & 1) * 2, x.element());
+}
+
 } // namespace opweave::ops

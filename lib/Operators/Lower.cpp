@@ -1,4 +1,5 @@
 // Finds what lowers a node: its definition's meaning, or else an adapter.
+#include "ArmNN/Tables.h"
 #include "DirectML/Tables.h"
 #include "Meanings.h"
 #include "ONNX/Structure.h"
@@ -25,7 +26,8 @@ const Adapter *findAdapter(const front::Operator &op) {
                onnxReductions,  onnxShapes,    onnxIndexing,   onnxActivations,      onnxResize,
                onnxSampling,    onnxRecurrent, onnxQuantized,  onnxTransformer,      onnxSignal,
                onnxContrib,     onnxRandom,    onnxText,       onnxContribAttention, onnxPreview})},
-      {"directml", merged({dmlElements, dmlNetwork, dmlIndexing, dmlSampling, dmlQuantized})}};
+      {"directml", merged({dmlElements, dmlNetwork, dmlIndexing, dmlSampling, dmlQuantized})},
+      {"armnn", merged({armnnElements, armnnMovement, armnnNetwork})}};
   auto table = kByConventions.find(op.dialect->conventions);
   if (table == kByConventions.end())
     return nullptr;
@@ -49,6 +51,8 @@ Results lowerMeaning(const Node &node) {
 }
 
 Results lowerWithConventions(const Node &node) {
+  if (node.op.dialect->conventions == "armnn")
+    return withArmnnConventions(node, lowerMeaning);
   return node.op.dialect->conventions == "directml" ? withDmlConventions(node, lowerMeaning)
                                                     : lowerMeaning(node);
 }
