@@ -44,7 +44,8 @@ def Weave_ElementwiseOp : Weave_ElementOp<"elementwise"> {
     `min` and `max` propagate NaN. Integer `div` and all `rem` round toward zero, and an integer
     divisor of 0 gives 0. `round` takes ties to even. `cast` from a float to an integer truncates
     to 64 bits, saturating and with 0 for NaN, and then wraps. A shift is arithmetic for
-    signed types, and may be by the width or more.
+    signed types, and may be by the width or more. `mulhigh` takes int32, and is
+    `(a * b + 2^30) >> 31` in 64 bits.
   }];
   let arguments = (ins Weave_Function:$function, Variadic<Weave_Tensor>:$inputs);
   let assemblyFormat = "$function $inputs attr-dict `:` functional-type($inputs, results)";
@@ -141,19 +142,20 @@ def Weave_SortOp : Weave_ElementOp<"sort", [Weave_Sequential]> {
   let extraClassDeclaration = "Dim getCount() { return getType().getShape()[1]; }";
 }
 
-// Contractions. With `paired`, each int32 operand element holds two int16s, and a product of
-// elements is the sum of the two products of those.
+// Contractions. One that `widens` takes integers of 8 or 16 bits and gives int32, or takes floats
+// of 16 or 32 bits and gives float32. Its depth is a whole number of 4-byte words of the input.
 
 def Weave_MatmulOp : Weave_ValueOp<"matmul", [Weave_Contraction]> {
   let summary = "[batch..., rows..., K] x [batch..., K, N] -> [batch..., rows..., N]";
-  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$weights, UnitAttr:$paired);
+  let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$weights, UnitAttr:$widens);
 }
 
 def Weave_ConvOp : Weave_ValueOp<"conv", [Weave_Contraction]> {
-  let summary = "[N, G*I, sizes...] x [G, O, I, taps...] -> [N, G*O, sizes...], padded with zeros";
+  let summary = "[N, G*I, sizes...] x [G, O, I, taps...] -> [N, G*O, sizes...], padded with `fill`";
+  let description = "Only bytes that it widens can have a fill other than 0.";
   let arguments = (ins Weave_Tensor:$input, Weave_Tensor:$weights, DenseI64ArrayAttr:$strides,
                        DenseI64ArrayAttr:$dilations, Weave_Dims:$before, Weave_Dims:$after,
-                       UnitAttr:$paired);
+                       UnitAttr:$widens, DefaultValuedAttr<I64Attr, "0">:$fill);
   let extraClassDeclaration = [{
     /// Where the result at `index` reads the input for a channel of its group and a tap. The
     /// conditions fail in the padding.

@@ -101,7 +101,7 @@ def Weave_Function : Weave_Enum<"Function", [
   "Add", "Sub", "Mul", "Div", "Rem", "Min", "Max", "Pow", "Neg", "Abs",
   "Sqrt", "Exp", "Log", "Tanh", "Erf", "Sin", "Cos", "Atan", "Floor", "Ceil", "Round",
   "Equal", "Less", "LessEqual", "And", "Or", "Xor", "ShiftLeft", "ShiftRight", "BitCount",
-  "Select", "Cast", "Bitcast"
+  "MulHigh", "Select", "Cast", "Bitcast"
 ]>;
 
 #endif

@@ -107,6 +107,8 @@ int64_t apply(Function function, int64_t a, int64_t b, ElementType type) {
     return static_cast<int64_t>(x << std::min<uint64_t>(b, 64));
   case ShiftRight:
     return static_cast<int64_t>(x >> std::min<uint64_t>(b, 64));
+  case MulHigh:
+    return static_cast<int64_t>((x * y + (1 << 30)) >> 31);
   case BitCount:
     return std::popcount(static_cast<uint64_t>(a) << (64 - 8 * type.bytes));
   default:

@@ -6,21 +6,14 @@ namespace {
 
 /// `sums[i] += factor * values[i]`
 template <typename T>
-void accumulate(T *sums, T factor, const T *values, int64_t count, bool isPaired) {
-  if constexpr (std::is_integral_v<T>)
-    if (isPaired) {
-      auto low = [](T pair) { return T{static_cast<int16_t>(pair)}; };
-      for (int64_t i = 0; i < count; ++i)
-        sums[i] += low(factor) * low(values[i]) + (factor >> 16) * (values[i] >> 16);
-      return;
-    }
+void accumulate(T *sums, T factor, const T *values, int64_t count) {
   using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
   for (int64_t i = 0; i < count; ++i)
     sums[i] = static_cast<T>(Wrapping(sums[i]) + Wrapping(factor) * Wrapping(values[i]));
 }
 
 template <typename T>
-void matmul(bool isPaired, const HostTensor &input, const HostTensor &weights, HostTensor &result) {
+void matmul(const HostTensor &input, const HostTensor &weights, HostTensor &result) {
   std::span<const int64_t> shape = weights.shape();
   int64_t depth = input.shape().back(), columns = shape.back(), rows = result.size() / columns;
   int64_t rowsPerBatch = rows / countOf(shape.first(shape.size() - 2));
@@ -28,7 +21,7 @@ void matmul(bool isPaired, const HostTensor &input, const HostTensor &weights, H
   for (int64_t row = 0; row < rows; ++row)
     for (int64_t k = 0; k < depth; ++k)
       accumulate(&sums[row * columns], a[row * depth + k],
-                 &b[(row / rowsPerBatch * depth + k) * columns], columns, isPaired);
+                 &b[(row / rowsPerBatch * depth + k) * columns], columns);
   result.write<T>(0, sums);
 }
 
@@ -46,30 +39,30 @@ void conv(weave::ConvOp op, const HostTensor &input, const HostTensor &weights,
   for (int64_t tap = 0; tap < taps; ++tap) {
     // What this tap sees of each channel at each output pixel.
     HostTensor shifted(input.type(), shiftedShape);
+    std::fill_n(shifted.data(), shifted.byteCount(), static_cast<char>(op.getFill()));
     copyRead(op.getInputRead(index, index[1], delinearize(tap, toShape(window))), index, symbols,
              input, shifted);
     std::vector<T> x = shifted.values<T>();
     for (int64_t plane = 0; plane < batch * groups * outputs; ++plane)
       for (int64_t i = 0; i < inputs; ++i)
         accumulate(&sums[plane * pixels], w[(plane % (groups * outputs) * inputs + i) * taps + tap],
-                   &x[(plane / outputs * inputs + i) * pixels], pixels, op.getPaired());
+                   &x[(plane / outputs * inputs + i) * pixels], pixels);
   }
   result.write<T>(0, sums);
 }
 
 } // namespace
 
-void evaluateMatmul(bool isPaired, const HostTensor &input, const HostTensor &weights,
-                    HostTensor &result) {
-  if (input.type().isFloat())
-    matmul<double>(isPaired, input, weights, result);
+void evaluateMatmul(const HostTensor &input, const HostTensor &weights, HostTensor &result) {
+  if (result.type().isFloat())
+    matmul<double>(input, weights, result);
   else
-    matmul<int64_t>(isPaired, input, weights, result);
+    matmul<int64_t>(input, weights, result);
 }
 
 void evaluateConv(weave::ConvOp op, const HostTensor &input, const HostTensor &weights,
                   const SymbolValues &symbols, HostTensor &result) {
-  if (input.type().isFloat())
+  if (result.type().isFloat())
     conv<double>(op, input, weights, symbols, result);
   else
     conv<int64_t>(op, input, weights, symbols, result);

@@ -19,8 +19,7 @@ void evaluateGather(int64_t axis, const HostTensor &input, const HostTensor &ind
                     HostTensor &result);
 void unpack(const HostTensor &stored, const Layout &layout, HostTensor &result);
 
-void evaluateMatmul(bool isPaired, const HostTensor &input, const HostTensor &weights,
-                    HostTensor &result);
+void evaluateMatmul(const HostTensor &input, const HostTensor &weights, HostTensor &result);
 void evaluateConv(weave::ConvOp op, const HostTensor &input, const HostTensor &weights,
                   const SymbolValues &symbols, HostTensor &result);
 

@@ -145,7 +145,7 @@ private:
         .Case([&](GatherOp g) {
           evaluateGather(static_cast<int64_t>(g.getAxis()), operands[0], operands[1], result);
         })
-        .Case([&](MatmulOp) { evaluateMatmul(isPaired(op), operands[0], operands[1], result); })
+        .Case([&](MatmulOp) { evaluateMatmul(operands[0], operands[1], result); })
         .Case([&](ConvOp c) { evaluateConv(c, operands[0], operands[1], symbols, result); })
         .Default([&](mlir::Operation *) { evaluateMovement(op, operands, symbols, result); });
     return result;

@@ -3,13 +3,13 @@
 
 namespace opweave::ops {
 
-Tensor matmul(Tensor a, Tensor b, bool isPaired) {
+Tensor matmul(Tensor a, Tensor b) {
   if (a.rank() == 0 || b.rank() == 0)
     fail("a matrix product takes no scalars");
   if (b.rank() == 1)
-    return squeeze(matmul(a, unsqueeze(b, {1}), isPaired), {-1});
+    return squeeze(matmul(a, unsqueeze(b, {1})), {-1});
   if (a.rank() == 1)
-    return squeeze(matmul(unsqueeze(a, {0}), b, isPaired), {-2});
+    return squeeze(matmul(unsqueeze(a, {0}), b), {-2});
 
   Dim rows = a.size(-2), depth = b.size(-2), columns = b.size(-1);
   a.graph().requireZero(a.size(-1) - depth,
@@ -28,7 +28,7 @@ Tensor matmul(Tensor a, Tensor b, bool isPaired) {
     shared.pop_back();
   b = broadcastTo(reshape(b, matrices(own, depth, columns)),
                   matrices(own.empty() ? own : shared, depth, columns));
-  return a.graph().create<weave::MatmulOp>(a.type(), a.value(), b.value(), isPaired);
+  return a.graph().create<weave::MatmulOp>(a.type(), a.value(), b.value());
 }
 
 Tensor gemm(Tensor a, bool transposesA, Tensor b, bool transposesB, double alpha, Optional c,

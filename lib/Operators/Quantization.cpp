@@ -9,14 +9,11 @@ Tensor centered(Tensor x, Optional zeroPoint, ElementType type) {
   return zeroPoint ? cast(x, type) - cast(*zeroPoint, type) : cast(x, type);
 }
 
-/// Puts each element of the second half of `axis` beside one of the first, as two int16s. A kernel
-/// then does two products in each lane, exactly.
-Tensor inPairs(Tensor x, Optional zeroPoint, int64_t axis) {
+/// The `narrow-products` pass finds the bytes again, and multiplies those.
+Tensor centeredBytes(Tensor x, Optional zeroPoint) {
   if (x.element().bytes != 1 || !x.element().isInteger())
     fail("it takes int8 or uint8, and not {}", x.element().name);
-  Dim half = ceilDiv(x.size(axis), 2);
-  x = padAxis(centered(x, zeroPoint, kInt32), axis, 0, 2 * half - x.size(axis));
-  return (take(x, axis, 0, half) & 0xffff) | (take(x, axis, half, half) << 16);
+  return centered(x, zeroPoint, kInt32);
 }
 
 } // namespace
@@ -44,17 +41,12 @@ std::pair<Tensor, Tensor> chooseQuantization(Tensor x, ElementType type) {
 }
 
 Tensor integerMatmul(Tensor a, Optional aZero, Tensor b, Optional bZero) {
-  a.graph().requireZero(a.size(-1) - b.size(-2),
-                        fmt::format("cannot combine {} with {}: the inner sizes differ",
-                                    str(a.shape()), str(b.shape())));
-  return matmul(inPairs(a, aZero, -1), inPairs(b, bZero, -2), /*isPaired=*/true);
+  return matmul(centeredBytes(a, aZero), centeredBytes(b, bZero));
 }
 
 Tensor integerConv(Tensor x, Optional xZero, Tensor weights, Optional weightsZero, int64_t groups,
                    const Window &window) {
-  if (groups != 1 || x.size(1) != weights.size(1))
-    return conv(centered(x, xZero, kInt32), centered(weights, weightsZero, kInt32), groups, window);
-  return conv(inPairs(x, xZero, 1), inPairs(weights, weightsZero, 1), 1, window, /*isPaired=*/true);
+  return conv(centeredBytes(x, xZero), centeredBytes(weights, weightsZero), groups, window);
 }
 
 } // namespace opweave::ops

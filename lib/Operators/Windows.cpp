@@ -59,7 +59,7 @@ Tensor padSpatial(Tensor x, Shape before, Shape after, Tensor fill) {
   return pad(x, before, after, fill);
 }
 
-Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window, bool isPaired) {
+Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window) {
   window.check(x);
   Shape filter = weights.shape(), shape = x.shape();
   if (groups < 1 || mod(filter[0], groups) != 0)
@@ -70,7 +70,7 @@ Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window, bool
     shape[1] = filter[0] * filter[2];
   return x.graph().create<weave::ConvOp>(x.type(), conform(x, shape).value(),
                                          reshape(weights, filter).value(), window.strides,
-                                         window.dilations, window.before, window.after, isPaired);
+                                         window.dilations, window.before, window.after);
 }
 
 // Each phase of the output, its position modulo the stride, is a plain convolution with every

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -87,15 +88,18 @@ std::string uniqueSpelling(const std::string &path) {
   return prefix + absolute.substr(absolute.find_first_not_of('/'));
 }
 
-bool cpuHas([[maybe_unused]] std::string_view feature) {
+bool cpuHas(std::string_view feature) {
 #ifdef __x86_64__
 #define OPWEAVE_TEST(name)                                                                         \
   if (feature == (name))                                                                           \
     return __builtin_cpu_supports(name);
   OPWEAVE_X86_FEATURES(OPWEAVE_TEST)
 #undef OPWEAVE_TEST
-#endif
   return false;
+#else
+  return (feature == "dotprod" && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)) ||
+         (feature == "bf16" && (getauxval(AT_HWCAP2) & HWCAP2_BF16));
+#endif
 }
 
 /// If this CPU can run none, the one that asks the least of it.

@@ -73,7 +73,8 @@ func.func @ops(%x: !matrix, %w: !square, %signal: !signal, %filter: !filter) {
 }
 
 !lines = !weave.tensor<[2, "n", 3] int32>
-!pairs = !weave.tensor<[4, 4] int32>
+!sums = !weave.tensor<[4, 4] int32>
+!bytes = !weave.tensor<[4, 4] int8>
 
 // CHECK-LABEL: @sequential_ops
 func.func @sequential_ops(%x: !lines, %at: !indices) {
@@ -86,14 +87,14 @@ func.func @sequential_ops(%x: !lines, %at: !indices) {
   return
 }
 
-// CHECK-LABEL: @limits_pairs_and_halves
-func.func @limits_pairs_and_halves(%x: !pairs, %limit: !weave.tensor<[4, 1] int64>) {
+// CHECK-LABEL: @limits_bytes_and_halves
+func.func @limits_bytes_and_halves(%x: !sums, %limit: !weave.tensor<[4, 1] int64>, %b: !bytes) {
   // CHECK-NEXT: weave.reduce add %arg0 below %arg1 {axes = array<i64: 1>}
-  %0 = weave.reduce add %x below %limit {axes = array<i64: 1>} : (!pairs, !weave.tensor<[4, 1] int64>) -> !weave.tensor<[4, 1] int32>
-  // CHECK-NEXT: weave.matmul %arg0, %arg0 {paired}
-  %1 = weave.matmul %x, %x {paired} : (!pairs, !pairs) -> !pairs
+  %0 = weave.reduce add %x below %limit {axes = array<i64: 1>} : (!sums, !weave.tensor<[4, 1] int64>) -> !weave.tensor<[4, 1] int32>
+  // CHECK-NEXT: weave.matmul %arg2, %arg2 {widens}
+  %1 = weave.matmul %b, %b {widens} : (!bytes, !bytes) -> !sums
   // CHECK-NEXT: weave.elementwise bitcast %arg0 : {{.*}} -> !weave.tensor<[4, 4] float32>
-  %2 = weave.elementwise bitcast %x : (!pairs) -> !square
+  %2 = weave.elementwise bitcast %x : (!sums) -> !square
   // CHECK-NEXT: weave.constant dense<1.500000e+00> : tensor<f16> -> !weave.tensor<[] float16>
   %3 = weave.constant dense<1.5> : tensor<f16> -> !weave.tensor<[] float16>
   return

@@ -352,9 +352,25 @@ func.func @f(%x: !weave.tensor<[4] float32>, %limit: !weave.tensor<[4] int64>) {
 
 // -----
 
-func.func @f(%x: !weave.tensor<[4, 4] float32>) {
-  // expected-error @+1 {{only int32 can hold pairs}}
-  %0 = weave.matmul %x, %x {paired} : (!weave.tensor<[4, 4] float32>, !weave.tensor<[4, 4] float32>) -> !weave.tensor<[4, 4] float32>
+func.func @f(%x: !weave.tensor<[4, 4] int32>) {
+  // expected-error @+1 {{it cannot widen these types}}
+  %0 = weave.matmul %x, %x {widens} : (!weave.tensor<[4, 4] int32>, !weave.tensor<[4, 4] int32>) -> !weave.tensor<[4, 4] int32>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[6, 6] int8>) {
+  // expected-error @+1 {{a depth of 6 is not a whole number of words}}
+  %0 = weave.matmul %x, %x {widens} : (!weave.tensor<[6, 6] int8>, !weave.tensor<[6, 6] int8>) -> !weave.tensor<[6, 6] int32>
+  return
+}
+
+// -----
+
+func.func @f(%x: !weave.tensor<[1, 1, 4] float32>, %w: !weave.tensor<[1, 1, 1, 1] float32>) {
+  // expected-error @+1 {{only bytes that it widens can have a fill}}
+  %0 = weave.conv %x, %w {strides = array<i64: 1>, dilations = array<i64: 1>, before = #weave.dims<[0]>, after = #weave.dims<[0]>, fill = 1} : (!weave.tensor<[1, 1, 4] float32>, !weave.tensor<[1, 1, 1, 1] float32>) -> !weave.tensor<[1, 1, 4] float32>
   return
 }
 

@@ -14,8 +14,6 @@ mlir::Value emitCast(KernelBuilder &b, mlir::Value value, ElementType from, Elem
 mlir::Value emitBitcast(KernelBuilder &b, mlir::Value value, ElementType to);
 /// `x * y + sum`, fused where the hardware can.
 mlir::Value emitMultiplyAdd(KernelBuilder &b, mlir::Value x, mlir::Value y, mlir::Value sum);
-/// The same for a paired contraction.
-mlir::Value emitPairedMultiplyAdd(KernelBuilder &b, mlir::Value x, mlir::Value y, mlir::Value sum);
 /// Combines the lanes of `vector`, in a fixed order.
 mlir::Value emitAcrossLanes(KernelBuilder &b, weave::Function function, ElementType element,
                             mlir::Value vector);

@@ -26,6 +26,7 @@ struct Target final : TargetPolicy {
   bool paysToStage(weave::FusionOp producer, weave::FusionOp reader) const override;
   bool paysToTile(const weave::Attention &attention) const override;
 
+  bool has(llvm::StringRef feature) const { return llvm::is_contained(features, feature); }
   /// That of the device, if there is one.
   const TargetPolicy &policy() const;
 
@@ -43,6 +44,8 @@ struct Target final : TargetPolicy {
   int64_t level1Bytes = 32 << 10, level2Bytes = 512 << 10;
   /// Whether contractions must multiply and add just what their definitions say.
   bool hasStrictMath = false;
+  /// What float32 contractions may round their operands to.
+  ElementType precision = kFloat32;
 };
 
 enum class Listing : uint8_t { Kernels, Llvm, Assembly };

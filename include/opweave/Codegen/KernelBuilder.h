@@ -107,6 +107,8 @@ public:
     return nullptr;
   }
 
+  /// Whether one instruction rounds a vector of float32 to bfloat16, and may flush subnormals.
+  bool roundsToBFloat16 = false;
   bool hasScaleInstruction = false, hasLookUpInstruction = false;
   /// If not, functions that would be calls are written out, and every multiply-add is fused.
   bool hasMathLibrary = true;

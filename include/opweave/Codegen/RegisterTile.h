@@ -8,6 +8,7 @@ namespace opweave::codegen {
 class RegisterTile {
 public:
   using ValueAt = llvm::function_ref<mlir::Value(int64_t)>;
+  using MultiplyAdd = llvm::function_ref<decltype(emitMultiplyAdd)>;
 
   RegisterTile(KernelBuilder &builder, mlir::Type vector, int64_t rows, int64_t vectors)
       : b(builder), rows(rows), vectors(vectors) {
@@ -23,8 +24,8 @@ public:
   }
 
   /// Adds the product of each row's scalar and each vector.
-  void addProducts(ValueAt scalarAt, ValueAt vectorAt, bool isPaired = false) const {
-    auto *multiplyAdd = isPaired ? emitPairedMultiplyAdd : emitMultiplyAdd;
+  void addProducts(ValueAt scalarAt, ValueAt vectorAt,
+                   MultiplyAdd multiplyAdd = emitMultiplyAdd) const {
     auto factors = llvm::map_to_vector(llvm::seq(vectors), vectorAt);
     for (int64_t row = 0; row < rows; ++row) {
       mlir::Value x = scalarAt(row);

@@ -8,7 +8,7 @@ namespace opweave::weave {
 /// The type rule of an elementwise function.
 struct FunctionInfo {
   /// Only `Stored` includes float16 and the encoded types. `Bits` are integers and bool.
-  enum class Domain : uint8_t { Stored, Any, Numbers, Floats, Integers, Bits };
+  enum class Domain : uint8_t { Stored, Any, Numbers, Floats, Integers, Bits, Int32 };
   enum class Result : uint8_t { LikeOperands, Bool, Chosen };
 
   size_t arity;

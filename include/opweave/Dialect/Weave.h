@@ -42,7 +42,9 @@ mlir::LogicalResult verifyTensorOp(mlir::Operation *op);
 
 namespace opweave::weave {
 
-inline bool isPaired(mlir::Operation *contraction) { return contraction->hasAttr("paired"); }
+inline bool widens(mlir::Operation *contraction) { return contraction->hasAttr("widens"); }
+/// How many steps of depth a lane takes at once.
+int64_t wordLengthOf(mlir::Operation *contraction);
 
 /// The value that starts where `value` does in memory: itself, unless it is an alias.
 mlir::Value storageOf(mlir::Value value);

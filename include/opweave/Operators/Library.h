@@ -180,7 +180,7 @@ Tensor padSpatial(Tensor x, Shape before, Shape after, Tensor fill);
 /// [..., windows..., taps...]
 Tensor windowsOf(Tensor x, const Window &window, Tensor fill);
 /// `weights` are [outputs, inputs of a group, taps...].
-Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window, bool isPaired = false);
+Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window);
 /// The gradient of `conv` with respect to its input, whose spatial sizes are `sizes`.
 Tensor convTransposed(Tensor x, Tensor weights, int64_t groups, const Window &window,
                       const Shape &sizes);
@@ -193,7 +193,7 @@ Tensor averagePool(Tensor x, const Window &window, bool countsPadding);
 // Matmul.cpp
 
 /// As NumPy's.
-Tensor matmul(Tensor a, Tensor b, bool isPaired = false);
+Tensor matmul(Tensor a, Tensor b);
 /// `alpha * a * b + beta * c`. A transpose swaps the last two axes.
 Tensor gemm(Tensor a, bool transposesA, Tensor b, bool transposesB, double alpha, Optional c,
             double beta);

@@ -2,6 +2,7 @@
 
 #include "opweave/runtime.h"
 
+#include <array>
 #include <span>
 
 /// The contract between the compiler and the runtime. An artifact is an ELF shared object with a
@@ -19,8 +20,10 @@ inline constexpr const char *kDescriptorSymbol = "opweave_artifact";
   FEATURE("sse3") FEATURE("ssse3") FEATURE("sse4.1") FEATURE("sse4.2") FEATURE("avx")              \
   FEATURE("avx2") FEATURE("f16c") FEATURE("fma") FEATURE("bmi") FEATURE("bmi2")                    \
   FEATURE("avx512f") FEATURE("avx512vl") FEATURE("avx512bw") FEATURE("avx512dq")                   \
-  FEATURE("avx512vnni")
+  FEATURE("avx512vnni") FEATURE("avx512bf16") FEATURE("avxvnni")
 // clang-format on
+/// The same for AArch64.
+inline constexpr std::array kAArch64Features{"dotprod", "bf16"};
 
 template <typename T>
 struct Table {

@@ -84,6 +84,7 @@ inline constexpr ElementType kFloat32 = findElementType(OPWEAVE_FLOAT32).value()
 inline constexpr ElementType kFloat64 = findElementType(OPWEAVE_FLOAT64).value();
 inline constexpr ElementType kInt64 = findElementType(OPWEAVE_INT64).value();
 inline constexpr ElementType kInt32 = findElementType(OPWEAVE_INT32).value();
+inline constexpr ElementType kInt16 = findElementType(OPWEAVE_INT16).value();
 inline constexpr ElementType kInt8 = findElementType(OPWEAVE_INT8).value();
 inline constexpr ElementType kUInt8 = findElementType(OPWEAVE_UINT8).value();
 inline constexpr ElementType kUInt16 = findElementType(OPWEAVE_UINT16).value();

@@ -142,6 +142,33 @@ Value emitShift(KernelBuilder &b, Function function, bool isSigned, Value x, Val
                           b.constant(x.getType(), 0));
 }
 
+/// Even and odd lanes are multiplied where they lie, which spares widening and narrowing them.
+Value emitMulHigh(KernelBuilder &b, Value x, Value y) {
+  int64_t count = KernelBuilder::laneCount(x);
+  mlir::Type wide =
+      count == 1 ? b.getI64Type() : mlir::Type(mlir::VectorType::get({count / 2}, b.getI64Type()));
+  auto rounded = [&](Value p, Value q) -> Value {
+    Value sum = AddIOp::create(b, MulIOp::create(b, p, q), b.integer(wide, 1 << 30));
+    return ShRUIOp::create(b, sum, b.integer(wide, 31));
+  };
+  if (count == 1)
+    return TruncIOp::create(b, x.getType(),
+                            rounded(ExtSIOp::create(b, wide, x), ExtSIOp::create(b, wide, y)));
+  auto half = [&](int64_t odd) -> Value {
+    auto widened = [&](Value value) -> Value {
+      Value pairs = mlir::vector::BitCastOp::create(b, wide, value);
+      return ShRSIOp::create(b, ShLIOp::create(b, pairs, b.integer(wide, 32 * (1 - odd))),
+                             b.integer(wide, 32));
+    };
+    return mlir::vector::BitCastOp::create(b, x.getType(), rounded(widened(x), widened(y)));
+  };
+  std::vector<int64_t> lanes = identityOrder(count);
+  for (int64_t &lane : lanes)
+    lane += lane % 2 * (count - 1);
+  Value even = half(0);
+  return mlir::vector::ShuffleOp::create(b, even, half(1), lanes);
+}
+
 Value emitInteger(KernelBuilder &b, Function function, bool isSigned, Value x, Value y) {
   switch (function) {
   case Add:
@@ -176,6 +203,8 @@ Value emitInteger(KernelBuilder &b, Function function, bool isSigned, Value x, V
   case ShiftLeft:
   case ShiftRight:
     return emitShift(b, function, isSigned, x, y);
+  case MulHigh:
+    return emitMulHigh(b, x, y);
   case BitCount:
     return math::CtPopOp::create(b, x);
   default:
@@ -267,30 +296,6 @@ Value emitMultiplyAdd(KernelBuilder &b, Value x, Value y, Value sum) {
 
 Value emitBitcast(KernelBuilder &b, Value value, ElementType to) {
   return BitcastOp::create(b, b.registerType(to, KernelBuilder::laneCount(value)), value);
-}
-
-// LLVM knows this form as x86's pmaddwd.
-Value emitPairedMultiplyAdd(KernelBuilder &b, Value x, Value y, Value sum) {
-  int64_t count = KernelBuilder::laneCount(sum);
-  if (count == 1) {
-    Value sixteen = b.integer(sum.getType(), 16);
-    auto high = [&](Value pair) -> Value { return ShRSIOp::create(b, pair, sixteen); };
-    auto low = [&](Value pair) { return high(ShLIOp::create(b, pair, sixteen)); };
-    return emitMultiplyAdd(b, high(x), high(y), emitMultiplyAdd(b, low(x), low(y), sum));
-  }
-  auto widen = [&](Value pairs) -> Value {
-    Value halves = mlir::vector::BitCastOp::create(
-        b, mlir::VectorType::get({2 * count}, b.getI16Type()), b.splat(pairs, count));
-    return ExtSIOp::create(b, b.registerType(kInt32, 2 * count), halves);
-  };
-  Value products = MulIOp::create(b, widen(x), widen(y));
-  auto every = [&](int64_t first) -> Value {
-    std::vector<int64_t> lanes = identityOrder(count);
-    for (int64_t &lane : lanes)
-      lane = 2 * lane + first;
-    return mlir::vector::ShuffleOp::create(b, products, products, lanes);
-  };
-  return AddIOp::create(b, AddIOp::create(b, every(0), every(1)), sum);
 }
 
 Value emitAcrossLanes(KernelBuilder &b, Function function, ElementType element, Value vector) {

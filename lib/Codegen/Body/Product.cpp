@@ -5,7 +5,9 @@ namespace opweave::codegen {
 using namespace weave;
 
 Product::Product(mlir::Operation *contraction)
-    : op(contraction), element(typeOf(op->getResult(0)).getElement()) {
+    : op(contraction), element(typeOf(op->getResult(0)).getElement()),
+      inputElement(typeOf(op->getOperand(0)).getElement()),
+      weightsElement(typeOf(op->getOperand(1)).getElement()), wordLength(wordLengthOf(op)) {
   const Shape &weights = shapeOf(op->getOperand(1)), &result = shapeOf(op->getResult(0));
   if (llvm::isa<ConvOp>(op)) {
     batchShape = {weights[0]};
@@ -20,6 +22,7 @@ Product::Product(mlir::Operation *contraction)
     columns = weights.back();
     rowShape.assign(result.begin() + std::ssize(batchShape), result.end() - 1);
   }
+  depth = floorDiv(depth, wordLength);
   batches = product(batchShape);
   rows = product(rowShape);
 }
@@ -38,7 +41,7 @@ Index Product::resultIndex(const Dim &batch, const Dim &row, const Dim &column) 
 
 Read Product::inputRead(const Dim &batch, const Dim &row, const Index &tap, const Dim &k) const {
   if (auto conv = llvm::dyn_cast<ConvOp>(op))
-    return conv.getInputRead(resultIndex(batch, row, 0), batch * depth + k, tap);
+    return conv.getInputRead(resultIndex(batch, row, 0), batch * channels() + k, tap);
   return {op->getOperand(0), resultIndex(batch, row, k)};
 }
 

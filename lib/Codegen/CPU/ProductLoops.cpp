@@ -182,7 +182,7 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
         return b.load(tapWeights, problem.element,
                       i * schedule.panelWidth() + vector * schedule.lanes + all.lane, all);
       };
-      sums.addProducts(inputOf, weightsOf, isPaired(problem.op));
+      sums.addProducts(inputOf, weightsOf);
       // In long straight code, LLVM would start later steps early, and spill.
       if (unrolledTaps > 0)
         sums.forEach([&](int64_t row, int64_t v) { keepAlive(b, sums.at(row, v).get()); });

@@ -24,8 +24,7 @@ class ThreadSums final : public Accumulators {
 public:
   ThreadSums(KernelContext &kernel, const codegen::Product &product,
              const ProductSchedule &schedule)
-      : b(kernel.b), schedule(schedule), isPaired(weave::isPaired(product.op)),
-        place(placeOf(b, kernel.thread, schedule)),
+      : b(kernel.b), schedule(schedule), place(placeOf(b, kernel.thread, schedule)),
         sums(b, b.registerType(product.element), schedule.unitRows, schedule.unitColumns) {
     slice = place[0];
   }
@@ -43,7 +42,7 @@ public:
           factors.append(
               b.loadShared(weights.memory, weights.offsetOf(k + step, columnOf(j)), kQuad));
         sums.addProducts([&](int64_t i) { return inputs[i][step]; },
-                         [&](int64_t j) { return factors[j]; }, isPaired);
+                         [&](int64_t j) { return factors[j]; });
       }
     }
   }
@@ -63,7 +62,6 @@ private:
 
   GpuBuilder &b;
   ProductSchedule schedule;
-  bool isPaired;
   Index place;
   RegisterTile sums;
 };

@@ -39,6 +39,7 @@ constexpr std::array<FunctionInfo, getMaxEnumValForFunction() + 1> kFunctions{{
     /*shiftleft*/ {2, Integers},
     /*shiftright*/ {2, Integers},
     /*bitcount*/ {1, Integers},
+    /*mulhigh*/ {2, Int32},
     /*select*/ {3, Stored},
     /*cast*/ {1, Stored, Chosen},
     /*bitcast*/ {1, Stored, Chosen},
@@ -51,7 +52,7 @@ bool FunctionInfo::accepts(ElementType type) const {
     return domain == Stored;
   return domain == Any || (domain == Numbers && !type.isBool()) ||
          (domain == Floats && type.isFloat()) || (domain == Integers && type.isInteger()) ||
-         (domain == Bits && !type.isFloat());
+         (domain == Bits && !type.isFloat()) || (domain == Int32 && type == kInt32);
 }
 
 const FunctionInfo &infoOf(Function function) { return kFunctions[static_cast<size_t>(function)]; }

@@ -26,12 +26,30 @@ void checkSameElement(TensorType lhs, TensorType rhs) {
     failToCombine(lhs, rhs, "the element types differ");
 }
 
-void checkFactors(mlir::Operation *contraction) {
-  TensorType input = typeOf(contraction->getOperand(0));
-  checkSameElement(input, typeOf(contraction->getOperand(1)));
-  identityOf(Function::Mul, input.getElement());
-  if (isPaired(contraction) && input.getElement() != kInt32)
-    fail("only int32 can hold pairs");
+/// The element type of the sums.
+ElementType checkFactors(mlir::Operation *contraction) {
+  TensorType input = typeOf(contraction->getOperand(0)),
+             weights = typeOf(contraction->getOperand(1));
+  if (!widens(contraction)) {
+    checkSameElement(input, weights);
+    identityOf(Function::Mul, input.getElement());
+    return input.getElement();
+  }
+  auto bothAre = [&](std::initializer_list<ElementType> types) {
+    return llvm::is_contained(types, input.getElement()) &&
+           llvm::is_contained(types, weights.getElement()) &&
+           weights.getElement().bytes <= input.getElement().bytes;
+  };
+  if (bothAre({kInt8, kUInt8, kInt16}))
+    return kInt32;
+  if (!bothAre({kFloat16, kBFloat16, kFloat32}))
+    failToCombine(input, weights, "it cannot widen these types");
+  return kFloat32;
+}
+
+void checkWholeWords(mlir::Operation *contraction, const Dim &depth) {
+  if (mod(depth, wordLengthOf(contraction)) != 0)
+    fail("a depth of {} is not a whole number of words", depth.str());
 }
 
 /// Symbolic sizes are checked at run time instead, by `weave.require`.
@@ -247,7 +265,7 @@ TensorType SortOp::inferType() {
 
 TensorType MatmulOp::inferType() {
   TensorType input = getInput().getType(), weights = getWeights().getType();
-  checkFactors(*this);
+  ElementType sums = checkFactors(*this);
   int64_t batchRank = weights.getRank() - 2;
   if (batchRank < 0 || input.getRank() < weights.getRank())
     failToCombine(input, weights, "a matrix product needs more axes");
@@ -257,13 +275,14 @@ TensorType MatmulOp::inferType() {
                   input.getShape().begin()))
     failToCombine(input, weights, "the batch sizes differ");
   Shape shape = input.getShape();
+  checkWholeWords(*this, shape.back());
   shape.back() = weights.getShape().back();
-  return input.withShape(shape);
+  return TensorType::of(getContext(), shape, sums);
 }
 
 TensorType ConvOp::inferType() {
   TensorType input = getInput().getType(), weights = getWeights().getType();
-  checkFactors(*this);
+  ElementType sums = checkFactors(*this);
   int64_t axes = input.getRank() - 2;
   const Shape &filter = weights.getShape();
   if (axes < 1 || weights.getRank() != axes + 3 || !isConstant(filter))
@@ -275,11 +294,14 @@ TensorType ConvOp::inferType() {
   if (input.getShape()[1] != filter[0] * filter[2])
     fail("the input has {} channels, and the weights expect {} group(s) of {}",
          input.getShape()[1].str(), filter[0].str(), filter[2].str());
+  checkWholeWords(*this, filter[2]);
+  if (getFill() != 0 && wordLengthOf(*this) != 4)
+    fail("only bytes that it widens can have a fill");
   Shape shape{input.getShape()[0], filter[0] * filter[1]};
   for (int64_t i = 0; i < axes; ++i)
     shape.push_back(windowCount(getBefore()[i] + input.getShape()[2 + i] + getAfter()[i],
                                 filter[3 + i].constant(), getStrides()[i], getDilations()[i]));
-  return input.withShape(shape);
+  return TensorType::of(getContext(), shape, sums);
 }
 
 } // namespace opweave::weave

@@ -173,7 +173,11 @@ bool ConvOp::isPadded() {
 
 bool ConvOp::isDepthwise() {
   const Shape &filter = shapeOf(getWeights());
-  return filter[0] != 1 && filter[1] == 1 && filter[2] == 1 && !getPaired();
+  return filter[0] != 1 && filter[1] == 1 && filter[2] == 1 && !getWidens();
+}
+
+int64_t wordLengthOf(mlir::Operation *contraction) {
+  return widens(contraction) ? 4 / typeOf(contraction->getOperand(0)).getElement().bytes : 1;
 }
 
 std::vector<Read> movementReads(mlir::Operation *op, const Index &index) {
