@@ -77,6 +77,12 @@ Complex byConvolution(Complex x) {
          chirp;
 }
 
+/// Takes [..., radix, length].
+Complex joinParts(Complex x, int64_t radix, int64_t length) {
+  x = x * rootMatrix(x.real, radix, length, radix * length);
+  return both(fourier(both(x, transposeMatrices), false), transposeMatrices);
+}
+
 Complex transformRows(Complex x, int64_t length) {
   if (length <= kMaxDirect) {
     Complex w = rootMatrix(x.real, length, length, length);
@@ -90,8 +96,7 @@ Complex transformRows(Complex x, int64_t length) {
     return byConvolution(x);
   Shape split{x.real.size(0), factor, length / factor};
   x = both(x, [&](Tensor part) { return transposeMatrices(reshape(part, split)); });
-  x = fourier(x, false) * rootMatrix(x.real, length / factor, factor, length);
-  return both(fourier(both(x, transposeMatrices), false), transposeMatrices);
+  return joinParts(fourier(x, false), length / factor, factor);
 }
 
 } // namespace
@@ -110,6 +115,18 @@ Complex fourier(Complex x, bool isInverse) {
   }
   x = both(x, [](Tensor part) { return flatten(part, -1); });
   x = length.isConstant() ? transformRows(x, length.constant()) : byConvolution(x);
+  return both(x, [&](Tensor part) { return reshape(part, shape); });
+}
+
+Complex joinTransforms(Complex x, int64_t radix, int64_t length) {
+  Shape shape = x.real.shape();
+  if (radix < 1 || length < 1 || radix > kMaxLength / length)
+    fail("a stage's radix and length must be positive, with a product of at most {}", kMaxLength);
+  x.real.graph().requireZero(mod(shape.back(), radix * length),
+                             fmt::format("{} transforms of length {} do not divide a signal of {}",
+                                         radix, length, shape.back().str()));
+  Shape split{floorDiv(product(shape), radix * length), radix, length};
+  x = joinParts(both(x, [&](Tensor part) { return reshape(part, split); }), radix, length);
   return both(x, [&](Tensor part) { return reshape(part, shape); });
 }
 

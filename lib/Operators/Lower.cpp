@@ -27,7 +27,8 @@ const Adapter *findAdapter(const front::Operator &op) {
                onnxSampling,    onnxRecurrent, onnxQuantized,  onnxTransformer,      onnxSignal,
                onnxContrib,     onnxRandom,    onnxText,       onnxContribAttention, onnxPreview})},
       {"directml", merged({dmlElements, dmlNetwork, dmlIndexing, dmlSampling, dmlQuantized})},
-      {"armnn", merged({armnnElements, armnnMovement, armnnNetwork})}};
+      {"armnn", merged({armnnElements, armnnMovement, armnnNetwork, armnnRecurrent, armnnComposites,
+                        armnnKernels})}};
   auto table = kByConventions.find(op.dialect->conventions);
   if (table == kByConventions.end())
     return nullptr;

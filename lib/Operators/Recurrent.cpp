@@ -26,7 +26,8 @@ using Cell = std::function<States(Tensor, const States &)>;
 
 Tensor entry(Tensor x, int64_t position) { return squeeze(take(x, 0, position, 1), {0}); }
 
-/// Runs `advance` for each step. Returns the last states, and then the first state of all steps.
+} // namespace
+
 States runSteps(const Dim &steps, bool isBackward, States states,
                 const std::function<States(Tensor, const States &)> &advance) {
   Graph &graph = states[0].graph();
@@ -48,6 +49,8 @@ States runSteps(const Dim &steps, bool isBackward, States states,
     states.back() = flip(states.back(), 0);
   return states;
 }
+
+namespace {
 
 std::vector<Tensor> recur(const Recurrence &layer, int64_t gates, int64_t activations,
                           std::vector<Optional> initial,

@@ -161,12 +161,19 @@ Tensor floatInput(const Node &n, size_t position) {
   return n[position];
 }
 
+void checkCount(const Node &n, llvm::StringRef attribute, int64_t count) {
+  if (n.flag(attribute) && n.integer(attribute) != count)
+    fail("{} is {}, and there are {}", attribute.str(), n.integer(attribute), count);
+}
+
 int64_t channelAxis(const Node &n, llvm::StringRef attribute) {
   return n.is(attribute, "NHWC") || n.is(attribute, "NDHWC") ? -1 : 1;
 }
 
 Results withArmnnConventions(const Node &node, const Adapter &meaning) {
   if (std::optional<Results> results = lowerInIntegers(node))
+    return *results;
+  if (std::optional<Results> results = lowerIntegerLstm(node))
     return *results;
   if (std::optional<Results> results = moveStored(node, meaning))
     return *results;

@@ -37,11 +37,6 @@ std::pair<Shape, Shape> marginsOf(const Node &n, llvm::StringRef name, size_t ax
   return {before, after};
 }
 
-void checkCount(const Node &n, llvm::StringRef name, int64_t count) {
-  if (n.has(name) && n.integer(name) != 0 && n.integer(name) != count)
-    fail("{} is {}, and there are {}", name.str(), n.integer(name), count);
-}
-
 Tensor concatenation(const Node &n) {
   std::vector<Tensor> parts = n.inputs();
   checkCount(n, "NumViews", std::ssize(parts));

@@ -11,6 +11,9 @@ namespace opweave::ops {
 AdapterTable armnnElements();
 AdapterTable armnnMovement();
 AdapterTable armnnNetwork();
+AdapterTable armnnRecurrent();
+AdapterTable armnnComposites();
+AdapterTable armnnKernels();
 
 // Conventions.cpp
 
@@ -42,6 +45,8 @@ Tensor toReal(Tensor x, const TensorInfo &info);
 Tensor toStored(Tensor x, const TensorInfo &info);
 /// Throws for integers, which had no scales if an adapter sees them.
 Tensor floatInput(const Node &n, size_t position);
+/// Throws if the attribute is given, and is neither 0 nor `count`.
+void checkCount(const Node &n, llvm::StringRef attribute, int64_t count);
 
 /// Where DataLayout puts the channels.
 int64_t channelAxis(const Node &n, llvm::StringRef attribute = "DataLayout");
@@ -71,6 +76,11 @@ Window poolingWindowOf(const Node &n, Tensor x);
 std::pair<Tensor, Tensor> factorsOf(const Node &n);
 /// Input 2, checked against BiasEnabled.
 Optional biasOf(const Node &n);
+
+// Lstm.cpp
+
+/// The finished results of an LSTM layer whose input has 8 bits.
+std::optional<Results> lowerIntegerLstm(const Node &n);
 
 // Integer.cpp
 
