@@ -2,6 +2,7 @@
 
 #include "opweave/Codegen/GPU.h"
 #include "opweave/Support/Json.h"
+#include "opweave/Transforms/NarrowProducts.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/TargetParser/Triple.h"
@@ -25,13 +26,15 @@ std::vector<cpu::Target> cpusOf(const Options &options) {
   std::optional<llvm::Triple> triple;
   if (!options.triple.empty())
     triple = parseTriple(options.triple);
-  // An AArch64 CPU's name only tunes the code, which needs no extension.
   std::string usual = !triple ? "native" : triple->isX86() ? "x86-64" : "neoverse-n1";
   std::multimap<std::pair<int64_t, size_t>, cpu::Target, std::greater<>> ranked;
   std::set<std::vector<std::string>> seen;
   for (llvm::StringRef name : llvm::split(options.cpu.empty() ? usual : options.cpu, ',')) {
     cpu::Target cpu = cpu::Target::named(name.str());
     cpu.hasStrictMath = options.strictMath;
+    // A triple alone stands for any CPU of its architecture.
+    if (triple && options.cpu.empty())
+      cpu.features.clear();
     if (triple && llvm::Triple(cpu.triple).getArch() != triple->getArch())
       fail("'{}' is not a CPU of the triple '{}'; name one such as {}", name.str(), options.triple,
            usual);
@@ -53,8 +56,10 @@ std::vector<cpu::Target> targetsOf(const Options &options) {
     return {gpu::attach(cpus[0], {options.target, options.gpuArchitecture, options.precision})};
   if (options.target != "cpu")
     fail("'{}' is not a target; use cpu, vulkan or cuda", options.target);
-  if (!options.gpuArchitecture.empty() || options.precision != "f32")
-    fail("--gpu-arch and --precision need a GPU; add --target cuda or --target vulkan");
+  if (!options.gpuArchitecture.empty())
+    fail("--gpu-arch needs a GPU; add --target cuda or --target vulkan");
+  for (cpu::Target &cpu : cpus)
+    cpu.precision = cpu::precisionNamed(options.precision);
   return cpus;
 }
 

@@ -11,6 +11,7 @@
 #include "opweave/Dialect/Preview.h"
 #include "opweave/Support/LayoutTags.h"
 #include "opweave/Transforms/HoistSlices.h"
+#include "opweave/Transforms/NarrowProducts.h"
 #include "opweave/Transforms/Transforms.h"
 #include "opweave/Transforms/Winograd.h"
 
@@ -66,6 +67,22 @@ constexpr PassInfo kSimplify{"simplify", "Apply exact local rewrites", runTransf
                              nullptr};
 constexpr PassInfo kFoldConstants{"fold-constants", "Evaluate what depends on no input",
                                   runTransform<foldConstants>, nullptr};
+constexpr PassInfo kIntegerProducts{"integer-products", "Multiply quantized tensors as integers",
+                                    runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                                      if (!options.target.device)
+                                        makeIntegerProducts(graph,
+                                                            cpu::integerInputOf(options.target));
+                                    }>};
+constexpr PassInfo kSkipRoundTrips{"skip-round-trips",
+                                   "Only round what is quantized and turned back",
+                                   runTransform<skipRoundTrips>};
+constexpr PassInfo kHalfProducts{"half-products", "Round the factors of products to 16 bits",
+                                 runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                                   makeHalfProducts(graph, [&](mlir::Operation *contraction) {
+                                     return cpu::halfTypesOf(contraction, options.target);
+                                   });
+                                 }>,
+                                 nullptr};
 constexpr PassInfo kHoistSlices{"hoist-slices", "Spare matmuls the rows that no output needs",
                                 runTransform<hoistSlices>};
 constexpr PassInfo kSinkViews{"sink-views", "Move transposes and reshapes until they cancel",
@@ -125,12 +142,13 @@ constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one
                                }>,
                                kShareBuffers};
 
-constexpr std::array kPasses{&kLowerFront,      &kAddGradients,    &kFixPorts,      &kSplitSegments,
-                             &kSimplify,        &kFoldConstants,   &kHoistSlices,   &kSinkViews,
-                             &kFoldScales,      &kMergeSiblings,   &kPlacePadding,  &kFuseAttention,
-                             &kSplitReductions, &kSplitConcats,    &kFuse,          &kFuseOutputs,
-                             &kFuseShuffles,    &kFuseDepthwise,   &kFusePrologues, &kFusePooling,
-                             &kWinograd,        &kTradeMultiplies, &kAssignLayouts, &kPlanMemory};
+constexpr std::array kPasses{
+    &kLowerFront,      &kAddGradients,   &kFixPorts,      &kSplitSegments, &kSimplify,
+    &kIntegerProducts, &kSkipRoundTrips, &kHalfProducts,  &kFoldConstants, &kHoistSlices,
+    &kSinkViews,       &kFoldScales,     &kMergeSiblings, &kPlacePadding,  &kFuseAttention,
+    &kSplitReductions, &kSplitConcats,   &kFuse,          &kFuseOutputs,   &kFuseShuffles,
+    &kFuseDepthwise,   &kFusePrologues,  &kFusePooling,   &kWinograd,      &kTradeMultiplies,
+    &kAssignLayouts,   &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -155,6 +173,8 @@ protected:
       PipelineOptions chosen =
           options ? *options
                   : PipelineOptions{cpu::Target::named(cpu), *variables, *layouts, forced};
+      if (!options)
+        chosen.target.precision = cpu::precisionNamed(precision);
       succeeded = llvm::all_of(weave::segmentsOf(getOperation()),
                                [&](FuncOp graph) { return info.run(graph, chosen).succeeded(); });
     });
@@ -166,6 +186,8 @@ private:
   const PassInfo &info;
   std::optional<PipelineOptions> options;
   Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The target CPU"), llvm::cl::init("native")};
+  Option<std::string> precision{*this, "precision", llvm::cl::desc("Of the factors in products"),
+                                llvm::cl::init("f32")};
   ListOption<std::string> variables{*this, "of", llvm::cl::desc("What to add gradients of")};
   ListOption<std::string> layouts{*this, "layouts", llvm::cl::desc("The ports' NAME=TAG")};
   Option<std::string> forced{*this, "force", llvm::cl::desc("The layout between convolutions")};
@@ -212,6 +234,10 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     // Broadcasts move outward and twins merge first, so that folding makes no large or double copy.
     add(kSimplify);
     passes.addPass(mlir::createCSEPass());
+    // Folding would dequantize the weights.
+    add(kIntegerProducts);
+    add(kSimplify);
+    passes.addPass(mlir::createCSEPass());
     add(kFoldConstants);
     add(kHoistSlices);
     // Each of these looks for plain constants, and leaves new ops on them.
@@ -221,10 +247,16 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
       add(kFoldConstants);
       passes.addPass(mlir::createCSEPass());
     }
+    add(kSkipRoundTrips);
   }
   if (stage == Stage::Fused) {
     add(kPlacePadding);
     add(kFuseAttention);
+    if (options.target.precision != kFloat32) {
+      add(kHalfProducts);
+      add(kFoldConstants);
+      passes.addPass(mlir::createCSEPass());
+    }
     add(kSplitReductions);
     add(kSplitConcats);
     add(kFuse);

@@ -31,6 +31,10 @@ Tensor saturatingCast(Tensor x, ElementType type) {
   return cast(clamp(x, x.like(low), x.like(high)), type);
 }
 
+Tensor nearestInteger(Tensor x) {
+  return bitcast(x + kRounder, kInt32) - bitcast(x.like(kRounder), kInt32);
+}
+
 Tensor toPowerOfTwo(Tensor x, PowerRounding rounding, bool saturates) {
   ElementType type = findElementType(OPWEAVE_FLOAT8E8M0).value();
   x = abs(asReal(x));

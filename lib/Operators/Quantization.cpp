@@ -9,7 +9,7 @@ Tensor centered(Tensor x, Optional zeroPoint, ElementType type) {
   return zeroPoint ? cast(x, type) - cast(*zeroPoint, type) : cast(x, type);
 }
 
-/// The `narrow-products` pass finds the bytes again, and multiplies those.
+/// The `integer-products` pass finds the bytes again, and multiplies those.
 Tensor centeredBytes(Tensor x, Optional zeroPoint) {
   if (x.element().bytes != 1 || !x.element().isInteger())
     fail("it takes int8 or uint8, and not {}", x.element().name);
@@ -20,6 +20,13 @@ Tensor centeredBytes(Tensor x, Optional zeroPoint) {
 
 Tensor quantize(Tensor x, Tensor scale, Optional zeroPoint, ElementType type) {
   Tensor steps = cast(x, scale.element()) / scale;
+  if (steps.element() == kFloat32 && type.isInteger() && type.bytes <= 2) {
+    auto [low, high] = rangeOf(type);
+    Tensor zero = zeroPoint ? cast(*zeroPoint, kFloat32) : steps.like(0);
+    // The last cast drops the rounder's own bits.
+    Tensor bits = bitcast(minimum(maximum(steps, low - zero), high - zero) + kRounder, kInt32);
+    return cast(zeroPoint ? bits + cast(*zeroPoint, kInt32) : bits, type);
+  }
   steps = isReal(type) ? steps : roundToEven(steps);
   if (zeroPoint)
     steps = steps + cast(*zeroPoint, steps.element());

@@ -1,4 +1,4 @@
-// Puts a convolution's zero padding where the target handles it best: inside the kernel, or in a
+// Puts a convolution's padding where the target handles it best: inside the kernel, or in a
 // pad before it.
 #include "Utilities.h"
 #include "opweave/Interpreter/Interpreter.h"
@@ -9,11 +9,13 @@ namespace {
 
 using namespace weave;
 
-/// conv(pad(x, 0)) -> conv(x), padded
+double fillOf(ConvOp conv) { return static_cast<double>(conv.getFillAttr().getInt()); }
+
+/// conv(pad(x, fill)) -> conv(x), padded
 void absorbPad(ConvOp conv) {
   auto pad = conv.getInput().getDefiningOp<PadOp>();
   std::optional<HostTensor> fill = pad ? evaluateConstant(pad.getFill()) : std::nullopt;
-  if (!fill || fill->values<double>()[0] != 0)
+  if (!fill || fill->values<double>()[0] != fillOf(conv))
     return;
   Shape before = conv.getBefore(), after = conv.getAfter();
   for (auto [axis, leading, trailing] : llvm::enumerate(pad.getBefore(), pad.getAfter())) {
@@ -30,13 +32,13 @@ void absorbPad(ConvOp conv) {
   conv.setAfter(after);
 }
 
-/// conv(x), padded -> conv(pad(x, 0))
+/// conv(x), padded -> conv(pad(x, fill))
 void extractPad(ConvOp conv) {
   mlir::OpBuilder builder(conv);
   ops::Graph graph(builder, conv.getLoc());
   ops::Tensor input(graph, conv.getInput());
   conv.getInputMutable().assign(
-      ops::padSpatial(input, conv.getBefore(), conv.getAfter(), input.like(0)).value());
+      ops::padSpatial(input, conv.getBefore(), conv.getAfter(), input.like(fillOf(conv))).value());
   conv.setBefore(Shape(conv.getBefore().size()));
   conv.setAfter(conv.getBefore());
 }

@@ -93,7 +93,7 @@ void applyWinograd(mlir::func::FuncOp graph,
                    llvm::function_ref<std::optional<WinogradPlan>(ConvOp)> planFor) {
   for (FusionOp fusion : graph.getOps<FusionOp>()) {
     auto conv = llvm::dyn_cast_if_present<ConvOp>(fusion.getContraction());
-    if (!conv || feederOf(fusion) || conv.getType().getElement() != kFloat32)
+    if (!conv || feederOf(fusion) || !mayRound(conv))
       continue;
     mlir::Value weights = weightsOf(fusion, conv).get();
     if (!weights.getDefiningOp<ConstantOp>() || !conv.getWeights().hasOneUse())

@@ -131,7 +131,7 @@ private:
         "--gpu-arch", options.gpuArchitecture,
         "sm_80 (default) or sm_90 for cuda; portable (default), nvidia or amd for vulkan");
     sub.add_option("--precision", options.precision,
-                   "Of the factors in products: f32 (default), or for cuda tf32, f16 or bf16");
+                   "Of the factors in products: f32 (default), bf16, f16, or for cuda tf32");
     CLI::Option *cpu = sub.add_option(
         "--cpu", options.cpu,
         "The CPU to build for, such as haswell (default: this one); for compile, also a list");

@@ -23,6 +23,14 @@ Skeleton skeletonOf(FusionOp fusion);
 inline constexpr llvm::StringLiteral kWinogradTile = "weave.winograd";
 inline bool isWinograd(mlir::Operation *op) { return op && op->hasAttr(kWinogradTile); }
 
+/// On a float32 contraction of integers, whose sums are exact as long as it is computed directly.
+inline constexpr llvm::StringLiteral kExactSums = "weave.exact";
+/// Whether `contraction` is of plain float32, so that a rewrite may change how it rounds.
+inline bool mayRound(mlir::Operation *contraction) {
+  return typeOf(contraction->getResult(0)).getElement() == kFloat32 && !widens(contraction) &&
+         !contraction->hasAttr(kExactSums);
+}
+
 /// Whether the root of `fusion` works through an axis in order.
 bool isSequential(FusionOp fusion);
 bool isDepthwise(mlir::Operation *contraction);

@@ -15,6 +15,11 @@ std::pair<double, double> rangeOf(ElementType type);
 /// To such a type. What is out of its range becomes the nearest value that it has.
 Tensor saturatingCast(Tensor x, ElementType type);
 
+/// Adding it to a float32 below 2^22 leaves the nearest integer in the sum's low bits.
+inline constexpr double kRounder = 0x1.8p23;
+/// For such a float32, as an int32. It is much cheaper than a cast, which checks the range.
+Tensor nearestInteger(Tensor x);
+
 enum class PowerRounding : uint8_t { Up, Down, Nearest };
 
 /// The magnitude as a float8e8m0. Ties round up.

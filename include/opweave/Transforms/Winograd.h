@@ -16,6 +16,8 @@ struct WinogradPlan {
   /// Of the transformed weights, [group, point, input, output], which become the last input of the
   /// kernel. Empty if the kernel transforms them itself.
   std::optional<Layout> transformedLayout;
+  /// Its time, as a share of the time without it.
+  double share;
 };
 
 /// `planFor` is asked about float32 convolutions with constant weights of ordinary size.

@@ -1,6 +1,9 @@
 #include "EncodedCasts.h"
 
+#include "opweave/Codegen/Arithmetic.h"
 #include "opweave/Support/Encodings.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <cmath>
 
@@ -76,6 +79,12 @@ Number encodeFloat(const Number &x, const Encoding &encoding) {
 }
 
 Number encode(const Number &x, ElementType to) {
+  if (to == kBFloat16 && x.element == kFloat32 && x.b->roundsToBFloat16) {
+    mlir::Type rounded = x.b->getBF16Type();
+    if (auto vector = llvm::dyn_cast<mlir::VectorType>(x.value.getType()))
+      rounded = vector.clone(rounded);
+    return {x.b, emitBitcast(*x.b, mlir::arith::TruncFOp::create(*x.b, rounded, x.value), to), to};
+  }
   const Encoding &encoding = encodingOf(to);
   // The wider float is for values that float32 would round once already.
   ElementType exact = x.element == kFloat32 || x.element.bytes <= 2 ? kFloat32 : kFloat64;

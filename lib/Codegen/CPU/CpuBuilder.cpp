@@ -6,6 +6,8 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
+#include <fmt/format.h>
+
 namespace opweave::cpu {
 namespace {
 
@@ -103,17 +105,20 @@ Value CpuBuilder::selectPointer(Value condition, Value then, Value otherwise) {
   return SelectOp::create(*this, condition, then, otherwise);
 }
 
-Value CpuBuilder::zeros(int64_t bytes) {
+Value CpuBuilder::filled(int64_t bytes, char fill) {
   auto type = LLVMArrayType::get(getI8Type(), bytes);
-  std::string name = "zeros" + std::to_string(bytes);
+  std::string name = fmt::format("fill{}x{}", bytes, static_cast<uint8_t>(fill));
   auto global = module->lookupSymbol<GlobalOp>(name);
   if (!global) {
     InsertionGuard guard(*this);
     setInsertionPointToStart(module->getBody());
-    global = GlobalOp::create(*this, type, /*isConstant=*/false, Linkage::Internal, name,
-                              mlir::Attribute(), kCacheLine);
-    createBlock(&global.getInitializerRegion());
-    ReturnOp::create(*this, Value(ZeroOp::create(*this, type)));
+    global = GlobalOp::create(*this, type, /*isConstant=*/fill != 0, Linkage::Internal, name,
+                              fill ? getStringAttr(std::string(bytes, fill)) : nullptr, kCacheLine);
+    // Zeros take no room in the file.
+    if (!fill) {
+      createBlock(&global.getInitializerRegion());
+      ReturnOp::create(*this, Value(ZeroOp::create(*this, type)));
+    }
   }
   return AddressOfOp::create(*this, global);
 }

@@ -29,8 +29,8 @@ public:
   mlir::Value pointer(mlir::Value base, mlir::Type type, const Dim &offset);
   mlir::Value loadPointer(mlir::Value table, int64_t position);
   mlir::Value selectPointer(mlir::Value condition, mlir::Value then, mlir::Value otherwise);
-  /// Static zeros.
-  mlir::Value zeros(int64_t bytes);
+  /// Static memory that repeats a byte.
+  mlir::Value filled(int64_t bytes, char fill = 0);
   mlir::Value stackArray(mlir::Type type, int64_t count);
   void prefetch(mlir::Value address, Cache level);
   /// Takes the line from other cores, so that a store need not wait for them.

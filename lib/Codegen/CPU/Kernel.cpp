@@ -46,7 +46,8 @@ void KernelContext::forEachTask(const Shape &grid,
 Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &target,
                   std::span<const std::string> symbols) {
   CpuBuilder b(fusion.getContext(), symbol, 2, 2);
-  b.hasScaleInstruction = llvm::is_contained(target.features, "avx512vl");
+  b.hasScaleInstruction = target.has("avx512vl");
+  b.roundsToBFloat16 = target.has("avx512bf16") && target.precision == kBFloat16;
   // The table must fit the vectors that LLVM is told to use.
   b.hasLookUpInstruction = b.hasScaleInstruction && target.lanesOf(kFloat32) == codegen::kTableSize;
   std::vector<mlir::Value> buffers;

@@ -60,7 +60,7 @@ codegen::Machine machineFor(const Target &target) {
   for (const std::string &feature : target.features)
     features += "+" + feature + ",";
   // Where a CPU of that age lacks this prefetch, it does nothing.
-  if (llvm::is_contained(target.features, "avx2"))
+  if (target.has("avx2"))
     features += "+prfchw";
   return {target.triple, llvm::Triple(target.triple).isX86() ? "x86-64" : "generic", features};
 }
@@ -82,7 +82,7 @@ std::unique_ptr<llvm::Module> lowerToLlvm(mlir::ModuleOp module, const Target &t
     function.addFnAttr("min-legal-vector-width", std::to_string(target.vectorBytes * 8));
   }
   machineFor(target).optimize(*translated);
-  if (llvm::is_contained(target.features, "avx512f"))
+  if (target.has("avx512f"))
     llvm::for_each(*translated, hideMasksOfIntegerStores);
   return translated;
 }

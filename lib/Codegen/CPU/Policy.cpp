@@ -33,6 +33,9 @@ double costAlongDepth(const Walk &walk, const Target &target) {
   if (conv && conv.isPadded() && boundsOf(moving).high > kMaxZeros)
     return std::numeric_limits<double>::infinity();
   double cycles = productCycles(product, target);
+  // A word that does not lie in one piece is put together at each step.
+  if (product.wordLength > 1 && walk.offset.strideAlong(walk.lane) != Dim(1))
+    return cycles * static_cast<double>(2 * product.wordLength);
   if (!walk.offset.strideAlong(walk.lane))
     return cycles;
   if (walk.offset.strideAlong(walk.lane) != Dim(1))
@@ -57,10 +60,14 @@ Layout Target::weightsLayout(mlir::Operation *contraction) const {
   if (conv && conv.isDepthwise())
     return Layout(order, {{0, lanesOf(product.element)}});
   auto inPanels = [&](const auto &schedule) {
+    std::vector<Layout::Block> blocks{{conv ? 1 : std::ssize(order) - 1, schedule.panelWidth()}};
     if (conv)
-      return Layout(order, {{2, Dim(schedule.depthBlock).constant()}, {1, schedule.panelWidth()}});
-    std::swap(order.back(), order.end()[-2]);
-    return Layout(order, {{std::ssize(order) - 1, schedule.panelWidth()}});
+      blocks.insert(blocks.begin(), {2, Dim(schedule.depthBlock).constant()});
+    else
+      std::swap(order.back(), order.end()[-2]);
+    if (product.wordLength > 1)
+      blocks.push_back({conv ? 2 : std::ssize(order) - 2, product.wordLength});
+    return Layout(order, blocks);
   };
   return isTraded(contraction) ? inPanels(scheduleTraded(product, *this).value())
                                : inPanels(scheduleProduct(product, *this));
@@ -96,7 +103,7 @@ double Target::costOfReorder(TensorType type) const {
 }
 
 bool Target::padsInKernel(ConvOp conv) const {
-  return conv.isDepthwise() || codegen::Product(conv).depth.constant() >= kFewChannels;
+  return conv.isDepthwise() || codegen::Product(conv).channels().constant() >= kFewChannels;
 }
 
 bool Target::paysToStage(FusionOp producer, FusionOp reader) const {

@@ -19,7 +19,7 @@ std::string emitProduct(KernelContext &kernel) {
   std::optional<Stage> stage;
   if (weave::hasStagedInput(problem.op))
     stage.emplace(kernel, problem.op, schedule.tilesPerBlock * schedule.tileRows,
-                  problem.depth.constant());
+                  problem.channels().constant());
 
   Dim tiles = loops.tilesIn(problem.rows), blocks = ceilDiv(tiles, schedule.tilesPerBlock);
   Dim panelGroups = ceilDiv(loops.panelCount, schedule.panelsPerTask);
@@ -44,8 +44,10 @@ std::string emitProduct(KernelContext &kernel) {
              });
            });
   });
-  return fmt::format("{} {}x{}{}", problem.op->getName().stripDialect().str(), schedule.tileRows,
-                     schedule.panelWidth(), stage ? ", prologue" : "");
+  return fmt::format("{} {}{}x{}{}", problem.op->getName().stripDialect().str(),
+                     weave::widens(problem.op) ? fmt::format("{} ", problem.weightsElement.name)
+                                               : "",
+                     schedule.tileRows, schedule.panelWidth(), stage ? ", prologue" : "");
 }
 
 } // namespace opweave::cpu

@@ -3,10 +3,11 @@
 //       for each tap and k: tile += a scalar of each row's input * the panel's vectors
 //       keep the partial sums or, after the last block, finish the tile through the epilogue
 //
-// A row whose tap falls into the padding points at zeros. While a block of weights is in use, the
-// next is prefetched, a share with each tile.
+// A row whose tap falls into the padding points at its fill. While a block of weights is in use,
+// the next is prefetched, a share with each tile.
 #include "ProductLoops.h"
 
+#include "Dots.h"
 #include "KeepAlive.h"
 #include "Prefetch.h"
 #include "opweave/Support/Error.h"
@@ -27,13 +28,16 @@ constexpr int64_t kMaxUnrolledSteps = 27;
 ProductLoops::ProductLoops(KernelContext &kernel, mlir::Operation *contraction)
     : problem(contraction), schedule(scheduleProduct(problem, kernel.target)),
       panelCount(ceilDiv(problem.columns, schedule.panelWidth())), kernel(kernel), b(kernel.b),
-      scalar(b.registerType(problem.element)), weights(problem.op->getOperand(1)),
+      inputScalar(b.registerType(problem.inputElement)),
+      weightsScalar(b.registerType(problem.weightsElement)), weights(problem.op->getOperand(1)),
       depthBlocks(
           problem.depth == schedule.depthBlock ? 1 : ceilDiv(problem.depth, schedule.depthBlock)),
       blockSteps(product(problem.taps) * schedule.depthBlock),
-      isPadded(llvm::isa<ConvOp>(contraction) && llvm::cast<ConvOp>(contraction).isPadded()) {
+      isPadded(llvm::isa<ConvOp>(contraction) && llvm::cast<ConvOp>(contraction).isPadded()),
+      fill(static_cast<char>(isPadded ? llvm::cast<ConvOp>(contraction).getFill() : 0)) {
   if (depthBlocks != 1)
-    partialSums = b.stackArray(scalar, schedule.tilesPerBlock * tileSize());
+    partialSums =
+        b.stackArray(b.registerType(problem.element), schedule.tilesPerBlock * tileSize());
 }
 
 Dim ProductLoops::tallTilesIn(const Dim &rows) const {
@@ -52,10 +56,11 @@ void ProductLoops::emitPanel(const Dim &batchIndex, const Dim &panelIndex, const
   finish = finishElement;
   b.loop(depthBlocks, [&](const Dim &index) {
     depthBlock = index;
-    Index first = problem.weightsIndex(batch, panel * schedule.panelWidth(),
-                                       Index(problem.taps.size()), index * schedule.depthBlock);
+    Index first =
+        problem.weightsIndex(batch, panel * schedule.panelWidth(), Index(problem.taps.size()),
+                             index * schedule.depthBlock * problem.wordLength);
     blockWeights =
-        b.pointer(kernel.body.bufferOf(weights), scalar, typeOf(weights).getOffset(first));
+        b.pointer(kernel.body.bufferOf(weights), weightsScalar, typeOf(weights).getOffset(first));
     int64_t height = schedule.tileRows;
     Dim tallTiles = tallTilesIn(block.count);
     auto emitTiles = [&] {
@@ -125,7 +130,7 @@ ProductLoops::Row ProductLoops::startRow(const Dim &position) {
   Read read = problem.inputRead(batch, position, tap, k);
   auto [buffer, offset] = kernel.body.addressOf(read.value, read.index);
   Row row{position, nullptr, offset.partUsing(moving)};
-  row.base = b.pointer(buffer, scalar, offset - row.offset);
+  row.base = b.pointer(buffer, inputScalar, offset - row.offset);
   Dim previous, previousValue;
   for (const Dim &condition : read.conditions) {
     Dim fixed = condition - condition.partUsing(moving);
@@ -153,9 +158,10 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
                                   schedule.depthBlock + 1);
   Dim rounds = floorDiv(depth, kUnroll);
   int64_t unrolledTaps = depth.isConstant() && !isPadded ? kMaxUnrolledSteps / depth.constant() : 0;
+  int64_t stepLength = schedule.panelWidth() * problem.wordLength;
   std::optional<Lookahead> ahead;
   if (unrolledTaps == 0 && schedule.panelsPerTask == 1) {
-    int64_t stepBytes = schedule.panelWidth() * problem.element.bytes;
+    int64_t stepBytes = stepLength * problem.weightsElement.bytes;
     Dim share = b.opaque(ceilDiv(kUnroll * stepBytes, block.endTile - block.firstTile));
     Dim start = blockSteps * stepBytes + tileInBlock * share * floorDiv(blockSteps, kUnroll);
     Dim tiles = block.count == 1 ? 1 : tilesIn(problem.rows);
@@ -170,19 +176,10 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
     for (const Row &row : rows)
       inputs.push_back(inputAt(row, position));
     Value tapWeights =
-        b.pointer(blockWeights, scalar,
-                  linearize(position, problem.taps) * schedule.depthBlock * schedule.panelWidth());
+        b.pointer(blockWeights, weightsScalar,
+                  linearize(position, problem.taps) * schedule.depthBlock * stepLength);
     auto step = [&](const Dim &i) {
-      Lanes all = b.lanes(schedule.lanes, schedule.lanes);
-      auto inputOf = [&](int64_t row) {
-        return b.load(inputs[row].base, problem.element,
-                      inputs[row].offset.substitute(k, firstK + i), {});
-      };
-      auto weightsOf = [&](int64_t vector) {
-        return b.load(tapWeights, problem.element,
-                      i * schedule.panelWidth() + vector * schedule.lanes + all.lane, all);
-      };
-      sums.addProducts(inputOf, weightsOf);
+      addProducts(inputs, firstK + i, b.pointer(tapWeights, weightsScalar, i * stepLength), sums);
       // In long straight code, LLVM would start later steps early, and spill.
       if (unrolledTaps > 0)
         sums.forEach([&](int64_t row, int64_t v) { keepAlive(b, sums.at(row, v).get()); });
@@ -201,12 +198,32 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
   if (!isPadded)
     return b.unrolledLoops(problem.taps, std::max<int64_t>(unrolledTaps, 1), addTap);
   b.loop(problem.taps[0], [&](const Dim &outerTap) {
-    b.when(anyRowInside(rows, outerTap), [&] {
+    b.when(fill ? std::vector<Dim>() : anyRowInside(rows, outerTap), [&] {
       b.unrolledLoops(std::span(problem.taps).subspan(1), 1, [&](Index position) {
         position.insert(position.begin(), outerTap);
         addTap(position);
       });
     });
+  });
+}
+
+void ProductLoops::addProducts(const std::vector<Input> &inputs, const Dim &word, Value stepWeights,
+                               const RegisterTile &sums) {
+  int64_t length = problem.wordLength, count = schedule.lanes * length;
+  Lanes inWord = length > 1 ? b.lanes(length, length) : Lanes(), all = b.lanes(count, count);
+  auto inputOf = [&](int64_t row) {
+    Value x = b.load(inputs[row].base, problem.inputElement,
+                     inputs[row].offset.substitute(k, word * length + inWord.lane), inWord);
+    return length > 1 ? asWord(b, b.splat(x, length)) : x;
+  };
+  auto weightsOf = [&](int64_t vector) {
+    Value stored = b.load(stepWeights, problem.weightsElement, vector * count + all.lane, all);
+    return emitCast(b, stored, problem.weightsElement, problem.inputElement);
+  };
+  if (length == 1)
+    return sums.addProducts(inputOf, weightsOf);
+  sums.addProducts(inputOf, weightsOf, [&](KernelBuilder &, Value x, Value y, Value sum) {
+    return emitDot(b, kernel.target, problem.inputElement, x, y, sum);
   });
 }
 
@@ -240,14 +257,15 @@ ProductLoops::Input ProductLoops::inputAt(const Row &row, const Index &position)
   Interval reach = boundsOf(alongDepth);
   if (reach.high == Interval::kInfinity || reach.low == -Interval::kInfinity)
     fail("internal error: the channels of a padded convolution lie at an open distance");
-  Value zeros =
-      b.pointer(b.zeros((reach.high - reach.low + 1) * problem.element.bytes), scalar, -reach.low);
+  Value padding =
+      b.pointer(b.filled((reach.high - reach.low + 1) * problem.inputElement.bytes, fill),
+                inputScalar, -reach.low);
   std::vector<Dim> conditions;
   for (const Dim &condition : row.conditions)
     conditions.push_back(atTap(condition, position));
-  return {
-      b.selectPointer(b.holds(conditions), b.pointer(row.base, scalar, offset - alongDepth), zeros),
-      alongDepth};
+  return {b.selectPointer(b.holds(conditions),
+                          b.pointer(row.base, inputScalar, offset - alongDepth), padding),
+          alongDepth};
 }
 
 void ProductLoops::finishTile(const std::vector<Row> &rows, const RegisterTile &sums) {

@@ -50,21 +50,25 @@ private:
   Dim atTap(Dim dim, const Index &position) const;
   void accumulate(const std::vector<Row> &rows, const codegen::RegisterTile &sums,
                   const Dim &tileInBlock);
+  /// One step of depth, which is a word of each operand.
+  void addProducts(const std::vector<Input> &inputs, const Dim &word, mlir::Value stepWeights,
+                   const codegen::RegisterTile &sums);
   std::vector<Dim> anyRowInside(const std::vector<Row> &rows, const Dim &outerTap);
   Input inputAt(const Row &row, const Index &position);
   void finishTile(const std::vector<Row> &rows, const codegen::RegisterTile &sums);
 
   KernelContext &kernel;
   CpuBuilder &b;
-  mlir::Type scalar;
+  mlir::Type inputScalar, weightsScalar;
   mlir::Value weights, partialSums;
   Dim depthBlocks, blockSteps;
   bool isPadded;
+  char fill;
 
   /// Stand-ins, which each step replaces.
   VariableSource placeholders;
   Index tap = placeholders.next(problem.taps);
-  Dim k = placeholders.next(problem.depth);
+  Dim k = placeholders.next(problem.channels());
 
   // Where the enclosing loops are.
   Dim batch, panel, depthBlock;

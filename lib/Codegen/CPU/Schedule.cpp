@@ -1,6 +1,7 @@
 // The cost models. They see shapes and the target's description, and nothing else.
 #include "Schedule.h"
 
+#include "Dots.h"
 #include "Lines.h"
 #include "opweave/Dialect/KernelForms.h"
 
@@ -119,8 +120,9 @@ double shapeTile(ProductSchedule &schedule, int64_t vectors, const codegen::Prod
                  const Target &target) {
   int64_t rows = typical(product.rows), columns = typical(product.columns);
   // Besides the accumulators: the weights and one input, or for one row just that input.
-  // Integers have no fused multiply-add, so they need another for the product.
-  int64_t spare = product.element.isFloat() ? 1 : 2;
+  // Integers without a dot product need another for the product.
+  int64_t spare =
+      product.element.isFloat() || hasDotInstruction(target, product.inputElement) ? 1 : 2;
   int64_t height =
       std::min((target.vectorRegisters - vectors - spare) / vectors, target.rowPointers);
   height = std::max<int64_t>(height, 1);
@@ -162,7 +164,8 @@ ProductSchedule scheduleProduct(const codegen::Product &product, const Target &t
 
 double productCycles(const codegen::Product &product, const Target &target) {
   return static_cast<double>(typical(product.flops())) /
-         static_cast<double>(2 * target.fmaPipes * target.lanesOf(product.element));
+         static_cast<double>(2 * target.fmaPipes * target.lanesOf(product.element) *
+                             product.wordLength);
 }
 
 double directCycles(const codegen::Product &product, const Target &target) {

@@ -27,7 +27,8 @@ void describeX86(Target &target, llvm::function_ref<bool(const std::string &)> h
   }
 }
 
-void describeAArch64(Target &target) {
+void describeAArch64(Target &target, llvm::function_ref<bool(const std::string &)> has) {
+  llvm::copy_if(artifact::kAArch64Features, std::back_inserter(target.features), has);
   target.vectorRegisters = 32;
   target.rowPointers = 12;
   target.fmaPipes = 4;
@@ -43,10 +44,8 @@ Target describeHost() {
   target.name = llvm::sys::getHostCPUName();
   target.triple = kTriples[host.isX86() ? 0 : 1];
   llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  if (host.isX86())
-    describeX86(target, [&](const std::string &feature) { return features.lookup(feature); });
-  else
-    describeAArch64(target);
+  (host.isX86() ? describeX86 : describeAArch64)(
+      target, [&](const std::string &feature) { return features.lookup(feature); });
   for (auto [query, bytes] : {std::pair(_SC_LEVEL1_DCACHE_SIZE, &target.level1Bytes),
                               std::pair(_SC_LEVEL2_CACHE_SIZE, &target.level2Bytes)})
     if (sysconf(query) > 0)
@@ -71,11 +70,8 @@ Target Target::named(const std::string &name) {
     target.name = name;
     target.triple = text;
     std::unique_ptr<llvm::MCSubtargetInfo> info = infoOf(name);
-    if (triple.isX86())
-      describeX86(target,
-                  [&](const std::string &feature) { return info->checkFeatures("+" + feature); });
-    else
-      describeAArch64(target);
+    (triple.isX86() ? describeX86 : describeAArch64)(
+        target, [&](const std::string &feature) { return info->checkFeatures("+" + feature); });
     return target;
   }
   fail("'{}' is not a known CPU; use native, or a name such as haswell, x86-64-v3, znver4 or "

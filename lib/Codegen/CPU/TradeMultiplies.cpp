@@ -116,7 +116,7 @@ public:
 
   void visit(FusionOp fusion) {
     mlir::Operation *contraction = fusion.getContraction();
-    if (!contraction || isDepthwise(contraction) || feederOf(fusion))
+    if (!contraction || !mayRound(contraction) || isDepthwise(contraction) || feederOf(fusion))
       return;
     auto argument = llvm::dyn_cast<mlir::BlockArgument>(contraction->getOperand(1));
     if (!argument || !argument.hasOneUse())

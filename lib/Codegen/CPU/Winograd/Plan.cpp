@@ -79,7 +79,10 @@ std::optional<WinogradPlan> planWinograd(weave::ConvOp conv, const Target &targe
     }
   if (!best)
     return std::nullopt;
-  WinogradPlan plan{filters, weightsLayout(conv, *best)};
+  WinogradPlan plan{filters,
+                    weightsLayout(conv, *best),
+                    {},
+                    best->cycles / cyclesWithout(Tiling(conv, filters), target)};
   // In the order of use: by band, block of depth, slice, point and panel.
   if (!best->transformsWeights)
     plan.transformedLayout = Layout({0, 3, 2, 1}, {{3, best->slices},

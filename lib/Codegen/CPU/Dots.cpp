@@ -1,0 +1,95 @@
+// Dot products of the narrow elements in 4-byte words, and which types a target does them in.
+#include "Dots.h"
+
+#include "opweave/Codegen/Arithmetic.h"
+#include "opweave/Support/Error.h"
+#include "opweave/Transforms/NarrowProducts.h"
+#include "opweave/Transforms/Winograd.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace opweave::cpu {
+namespace {
+
+using mlir::Value;
+
+/// A product in bfloat16 takes about this share of its time in float32.
+constexpr double kBFloat16Share = 0.55;
+
+/// Empty if the target has none.
+std::string intrinsicFor(const Target &target, ElementType input) {
+  std::string bits = std::to_string(8 * target.vectorBytes);
+  bool hasVnni = target.has("avx512vnni") || target.has("avxvnni");
+  if (hasVnni && (input == kUInt8 || input == kInt16))
+    return (input == kUInt8 ? "llvm.x86.avx512.vpdpbusd." : "llvm.x86.avx512.vpdpwssd.") + bits;
+  if (input == kBFloat16 && target.has("avx512bf16"))
+    return "llvm.x86.avx512bf16.dpbf16ps." + bits;
+  if (input == kInt8 && target.has("dotprod"))
+    return "llvm.aarch64.neon.sdot";
+  return input == kBFloat16 && target.has("bf16") ? "llvm.aarch64.neon.bfdot" : "";
+}
+
+} // namespace
+
+bool hasDotInstruction(const Target &target, ElementType input) {
+  return !intrinsicFor(target, input).empty();
+}
+
+ElementType precisionNamed(const std::string &name) {
+  if (name != "f32" && name != "bf16" && name != "f16")
+    fail("'{}' is not a precision for a CPU; use f32, bf16 or f16", name);
+  return name == "f32" ? kFloat32 : name == "f16" ? kFloat16 : kBFloat16;
+}
+
+// AVX2 can multiply bytes too, but its sums of two products saturate at 16 bits.
+ElementType integerInputOf(const Target &target) {
+  for (ElementType type : {kUInt8, kInt8})
+    if (hasDotInstruction(target, type))
+      return type;
+  return kInt16;
+}
+
+std::optional<FactorTypes> halfTypesOf(mlir::Operation *contraction, const Target &target) {
+  bool hasDot = hasDotInstruction(target, target.precision);
+  auto conv = llvm::dyn_cast<weave::ConvOp>(contraction);
+  std::optional<WinogradPlan> plan = conv ? planWinograd(conv, target) : std::nullopt;
+  if (plan && (!hasDot || plan->share < kBFloat16Share))
+    return std::nullopt;
+  return FactorTypes{hasDot ? target.precision : kFloat32, target.precision};
+}
+
+Value asWord(CpuBuilder &b, Value elements) {
+  return mlir::LLVM::BitcastOp::create(b, b.getI32Type(), elements);
+}
+
+Value emitDot(CpuBuilder &b, const Target &target, ElementType input, Value x, Value weights,
+              Value sums) {
+  int64_t lanes = CpuBuilder::laneCount(sums), count = CpuBuilder::laneCount(weights);
+  mlir::Type element = input == kBFloat16 ? b.getBF16Type() : b.registerType(input);
+  auto elementsOf = [&](Value words) -> Value {
+    return mlir::vector::BitCastOp::create(b, mlir::VectorType::get({count}, element), words);
+  };
+  x = elementsOf(b.splat(x, lanes));
+  weights = elementsOf(weights);
+  if (std::string name = intrinsicFor(target, input); !name.empty())
+    return mlir::LLVM::CallIntrinsicOp::create(b, sums.getType(), b.getStringAttr(name),
+                                               mlir::ValueRange{sums, x, weights})
+        .getResult(0);
+  // For int16, LLVM knows this form as x86's pmaddwd.
+  ElementType signedInput = input.bytes == 1 ? kInt8 : input;
+  Value products = codegen::emitFunction(
+      b, weave::Function::Mul, kInt32,
+      {codegen::emitCast(b, x, input, kInt32), codegen::emitCast(b, weights, signedInput, kInt32)});
+  Value total;
+  for (int64_t first = 0; first < count / lanes; ++first) {
+    std::vector<int64_t> picked = identityOrder(lanes);
+    for (int64_t &lane : picked)
+      lane = count / lanes * lane + first;
+    Value part = mlir::vector::ShuffleOp::create(b, products, products, picked);
+    total = total ? codegen::emitFunction(b, weave::Function::Add, kInt32, {total, part}) : part;
+  }
+  return codegen::emitFunction(b, weave::Function::Add, kInt32, {total, sums});
+}
+
+} // namespace opweave::cpu
