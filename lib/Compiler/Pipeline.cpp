@@ -247,7 +247,6 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
       add(kFoldConstants);
       passes.addPass(mlir::createCSEPass());
     }
-    add(kSkipRoundTrips);
   }
   if (stage == Stage::Fused) {
     add(kPlacePadding);
@@ -264,6 +263,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     for (const PassInfo *info : {&kFuseOutputs, &kFuseShuffles, &kFuseDepthwise, &kFusePrologues})
       add(*info);
     add(kFusePooling);
+    add(kSkipRoundTrips);
     add(kWinograd);
     add(kTradeMultiplies);
     // Only what crosses a kernel's boundary has a layout.

@@ -5,8 +5,11 @@
 // 3. An operand joins those groups if that repeats no real work; otherwise it is a new root.
 //
 // So a group has at most one contraction with its epilogue, or any number of reductions over the
-// same rows. A view costs nothing, and is copied into every group that reads it.
+// same rows. A view costs nothing, and is copied into every group that reads it. So are
+// the few ops that dequantize, so that it is the bytes that go to memory.
+#include "Quantized.h"
 #include "Utilities.h"
+#include "opweave/Dialect/KernelForms.h"
 
 #include <deque>
 #include <set>
@@ -30,6 +33,10 @@ struct Group {
   Index index;
   /// Whether a contraction or a sequential op dictates its loops.
   bool hasAnchor = false;
+  /// Whether that is a depthwise convolution, which can dequantize as it loads.
+  bool isDepthwise = false;
+  /// The contraction whose quantized result it computes.
+  mlir::Operation *claimed = nullptr;
   /// The root's axes that its reductions keep.
   std::optional<std::set<size_t>> rowAxes;
   /// The index at which its contraction reads.
@@ -161,8 +168,11 @@ private:
              llvm::all_of(source->getUsers(), llvm::IsaPred<ElementwiseOp>);
     };
     bool isPointwise = llvm::isa<ElementwiseOp>(op);
-    if (op->hasTrait<Contraction>() || (isPointwise && hasOperand(continuesEpilogue)))
-      epilogues.insert(op);
+    if (op->hasTrait<Contraction>())
+      epilogues[op] = op;
+    for (mlir::Value operand : op->getOperands())
+      if (isPointwise && continuesEpilogue(operand.getDefiningOp()))
+        epilogues.insert_or_assign(op, epilogues.lookup(operand.getDefiningOp()));
     if (llvm::isa<ReduceOp>(op) ||
         ((isPointwise || llvm::isa<ReshapeOp>(op)) &&
          hasOperand([&](mlir::Operation *source) { return rowValues.contains(source); })))
@@ -200,6 +210,11 @@ private:
     auto followsView = [&](const Use &use) {
       return use.access <= View || (use.access == LinearView && isLinearView(op, use));
     };
+    auto dequantizes = [](const Use &use) {
+      return use.access < View || (use.access == LinearView && use.group->isDepthwise);
+    };
+    if (mergesOps && isDequantizing(op) && llvm::all_of(uses, dequantizes))
+      return nullptr;
     if (isView(op) ? !llvm::all_of(uses, followsView) : access >= View)
       return "A contraction reads it many times.";
     if (isView(op) || op->getNumOperands() == 0)
@@ -217,12 +232,16 @@ private:
     Group &group = *use.group;
     const Shape &shape = shapeOf(op->getResult(0));
     if (epilogues.contains(op)) {
-      if (group.hasAnchor || group.rowAxes)
-        return group.hasAnchor ? "Its reader's kernel already has a contraction, scan or sort."
-                               : "A reduction follows, which needs whole rows and not tiles.";
+      bool isTaken = group.hasAnchor || (group.claimed && group.claimed != epilogues.lookup(op));
+      if (isTaken || group.rowAxes)
+        return isTaken ? "Its reader's kernel already has a contraction, scan or sort."
+                       : "A reduction follows, which needs whole rows and not tiles.";
       if (uses.size() > 1 || use.index != group.index || shape != group.shape)
         return "It is read in another order than its contraction makes it.";
       group.hasAnchor = op->hasTrait<Contraction>();
+      if (typeOf(op->getResult(0)).getElement().bytes == 1 &&
+          llvm::any_of(op->getUsers(), isDequantizing))
+        group.claimed = epilogues.lookup(op);
       return nullptr;
     }
     if (llvm::isa<ReduceOp>(op) || (access == Repeated && rowValues.contains(op)))
@@ -267,6 +286,7 @@ private:
   void passOn(mlir::Operation *op, const Use &use) {
     if (op->hasTrait<Contraction>()) {
       mlir::Value input = op->getOperand(0);
+      use.group->isDepthwise = isDepthwise(op);
       use.group->inputIndex = variables.next(shapeOf(input));
       record(input,
              {use.group, use.group->inputIndex, llvm::isa<MatmulOp>(op) ? View : LinearView});
@@ -274,9 +294,12 @@ private:
     } else if (auto indexed = llvm::dyn_cast<IndexedOp>(op)) {
       // A reduction runs once a row, however often its result is read.
       Use::Access access = llvm::isa<ReduceOp>(op) ? Once : use.access;
-      for (Read &read : indexed.getReads(use.index, variables))
-        record(read.value,
-               {use.group, std::move(read.index), std::max(access, accessOf(op, read.value))});
+      for (Read &read : indexed.getReads(use.index, variables)) {
+        // The zero point and the scale of a depthwise convolution's input.
+        bool isParameter = access >= View && read.value != op->getOperand(0);
+        record(read.value, {use.group, std::move(read.index),
+                            std::max(isParameter ? Once : access, accessOf(op, read.value))});
+      }
     }
   }
 
@@ -308,7 +331,8 @@ private:
   std::deque<Group> groups;
   llvm::DenseMap<mlir::Value, std::vector<Use>> usesOf;
   /// Contractions, and the ops that are best computed while their accumulators are in registers.
-  llvm::DenseSet<mlir::Operation *> epilogues;
+  /// Each has its contraction, or one of them.
+  llvm::DenseMap<mlir::Operation *, mlir::Operation *> epilogues;
   /// Reductions, and what is computed from them once a row.
   llvm::DenseSet<mlir::Operation *> rowValues;
 };

@@ -159,7 +159,8 @@ private:
     if (!isConstant(shape))
       return ops::broadcastTo(weights.like(1), shape);
     std::vector<int64_t> sizes = evaluate(shape, {});
-    return graph.constant(HostTensor::of(kInt8, sizes, std::vector<int64_t>(product(shape).constant(), 1)));
+    return graph.constant(
+        HostTensor::of(kInt8, sizes, std::vector<int64_t>(product(shape).constant(), 1)));
   }
 
   Tensor inEachColumn(Tensor ofGroups) {
@@ -177,21 +178,21 @@ private:
     Tensor factor = parameter(x.scale) * perColumn(parameter(w.scale));
     Value last = op->getResult(0);
     int64_t axis = channelAxisOf(op);
-    std::vector<std::pair<Function, Tensor>> bounds;
+    std::vector<std::pair<Function, Tensor>> rest;
     bool isScaled = false;
     while (std::optional<ChannelStep> step = nextChannelStep(last, axis)) {
       builder.setInsertionPoint(step->op);
       Function function = step->op.getFunction();
       Tensor operand = tensor(step->perChannel);
-      if (function == Function::Add && !isScaled && bounds.empty() && isWhole(operand / factor)) {
+      if (function == Function::Add && !isScaled && rest.empty() && isWhole(operand / factor)) {
         Tensor bias = ops::cast(ops::roundToEven(operand / factor), kInt32);
         correction = correction ? *correction + bias : bias;
-      } else if (function == Function::Min || function == Function::Max) {
-        bounds.emplace_back(function, operand);
-      } else if (step->scales() && isPositive(operand)) {
+      } else if (!step->scales()) {
+        rest.emplace_back(function, operand);
+      } else if (isPositive(operand)) {
         factor = ops::elementwise(function, {factor, operand});
-        for (Tensor &bound : llvm::make_second_range(bounds))
-          bound = ops::elementwise(function, {bound, operand});
+        for (Tensor &earlier : llvm::make_second_range(rest))
+          earlier = ops::elementwise(function, {earlier, operand});
         isScaled = true;
       } else {
         break;
@@ -202,8 +203,8 @@ private:
     if (correction)
       sums = sums + ops::cast(*correction, sums.element());
     Tensor real = ops::cast(sums, kFloat32) * factor;
-    for (auto [function, bound] : bounds)
-      real = ops::elementwise(function, {real, bound});
+    for (auto [function, operand] : rest)
+      real = ops::elementwise(function, {real, operand});
     last.replaceAllUsesWith(real.value());
   }
 

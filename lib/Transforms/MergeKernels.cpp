@@ -1,4 +1,5 @@
 // Four passes that each merge a kernel into a neighbour with a contraction.
+#include "Quantized.h"
 #include "Utilities.h"
 #include "opweave/Dialect/KernelForms.h"
 
@@ -52,13 +53,23 @@ bool isReadInStep(mlir::Value value, llvm::DenseSet<mlir::Value> &seen) {
   });
 }
 
-/// Whether `argument`, at most viewed, is the input of the contraction and nothing else.
+/// Whether `argument`, at most viewed or dequantized, is the input of the contraction and nothing
+/// else.
 bool isOnlyInputOf(mlir::Operation *contraction, mlir::Value argument) {
   if (!contraction || !argument.hasOneUse())
     return false;
   mlir::OpOperand &use = *argument.use_begin();
-  return isView(use.getOwner()) ? isOnlyInputOf(contraction, use.getOwner()->getResult(0))
-                                : &use == &contraction->getOpOperand(0);
+  return isView(use.getOwner()) || isDequantizing(use.getOwner())
+             ? isOnlyInputOf(contraction, use.getOwner()->getResult(0))
+             : &use == &contraction->getOpOperand(0);
+}
+
+/// Whether no view lies between `argument` and the input of `conv`.
+bool isReadPlainly(ConvOp conv, mlir::Value argument) {
+  mlir::Value value = conv.getInput();
+  while (isDequantizing(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value == argument;
 }
 
 bool stages(FusionOp producer, FusionOp reader, mlir::Value argument, const TargetPolicy &policy) {
@@ -108,7 +119,7 @@ void fuseDepthwise(mlir::func::FuncOp graph, const TargetPolicy &policy) {
   mergeWhere(graph, [&](FusionOp producer, FusionOp reader, mlir::Value argument) {
     auto depthwise = llvm::dyn_cast_if_present<ConvOp>(reader.getContraction());
     auto feeder = llvm::dyn_cast_if_present<ConvOp>(producer.getContraction());
-    return depthwise && depthwise.isDepthwise() && depthwise.getInput() == argument && feeder &&
+    return depthwise && depthwise.isDepthwise() && isReadPlainly(depthwise, argument) && feeder &&
            shapeOf(feeder.getWeights())[0] == 1 && hasPlainEpilogue(producer) &&
            !hasStagedInput(feeder) && stages(producer, reader, argument, policy);
   });

@@ -59,6 +59,23 @@ ElementwiseOp applying(Function function, Value value) {
   return op && op.getFunction() == function ? op : nullptr;
 }
 
+bool isDequantizing(mlir::Operation *op) {
+  // A shifted tensor has two zero points.
+  constexpr int kMaxSteps = 5;
+  for (int i = 0; i < kMaxSteps && llvm::isa_and_present<ElementwiseOp>(op); ++i) {
+    Function function = llvm::cast<ElementwiseOp>(op).getFunction();
+    Value source = op->getOperand(0), other = op->getOperands().back();
+    if (typeOf(op->getResult(0)).getElement().bytes != 4 ||
+        (function != Function::Cast && !((function == Function::Sub || function == Function::Mul) &&
+                                         other.getDefiningOp<BroadcastOp>())))
+      return false;
+    if (isByte(source))
+      return true;
+    op = source.getDefiningOp();
+  }
+  return false;
+}
+
 std::optional<double> scalarOf(Value value) {
   if (!value)
     return 0;

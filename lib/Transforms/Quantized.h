@@ -27,6 +27,10 @@ struct Quantized {
   double zero;
 };
 
+/// Whether `op`, which may be null, casts bytes to a wider type, or goes on to center or scale
+/// them.
+bool isDequantizing(mlir::Operation *op);
+
 /// The op of `value` if it applies `function`, and otherwise null.
 weave::ElementwiseOp applying(weave::Function function, mlir::Value value);
 /// The number that `value` repeats, if it is constant. Null stands for 0.

@@ -1,30 +1,36 @@
-// Keeps a value in float32 where its quantized form is only ever turned back:
+// Within a kernel, keeps a value in float32 that is quantized and turned back:
 //   float(quantize(x) - zero)  ->  round(clamp(x))
 #include "Quantized.h"
 #include "Utilities.h"
 #include "opweave/Transforms/NarrowProducts.h"
 
 namespace opweave {
+namespace {
 
 using namespace weave;
 
+bool skipRoundTrip(ElementwiseOp cast) {
+  if (cast.getFunction() != Function::Cast || cast.getType().getElement() != kFloat32)
+    return false;
+  std::optional<Dequantized> centered = Dequantized::of(cast.getInputs()[0]);
+  std::optional<Quantized> quantized = centered ? Quantized::of(centered->stored) : std::nullopt;
+  if (!quantized || scalarOf(centered->zero) != quantized->zero)
+    return false;
+  mlir::OpBuilder builder(cast);
+  ops::Graph graph(builder, cast.getLoc());
+  cast.replaceAllUsesWith(ops::roundToEven({graph, quantized->clamped}).value());
+  return true;
+}
+
+} // namespace
+
 void skipRoundTrips(mlir::func::FuncOp graph) {
-  for (mlir::Operation *op : snapshot(graph)) {
-    ElementwiseOp cast =
-        llvm::isa<ElementwiseOp>(op) ? applying(Function::Cast, op->getResult(0)) : nullptr;
-    if (!cast || cast.getType().getElement() != kFloat32 || !cast.getInputs()[0].hasOneUse())
-      continue;
-    std::optional<Dequantized> centered = Dequantized::of(cast.getInputs()[0]);
-    if (!centered || !centered->stored.hasOneUse() || !centered->stored.user_begin()->hasOneUse())
-      continue;
-    if (std::optional<Quantized> quantized = Quantized::of(centered->stored);
-        quantized && scalarOf(centered->zero) == quantized->zero) {
-      mlir::OpBuilder builder(op);
-      ops::Graph at(builder, centered->stored.getLoc());
-      cast.replaceAllUsesWith(ops::roundToEven({at, quantized->clamped}).value());
-    }
-  }
-  eraseUnused(graph);
+  for (FusionOp fusion : graph.getOps<FusionOp>())
+    if (llvm::count_if(fusion.getOps<ElementwiseOp>(), skipRoundTrip) > 0)
+      for (mlir::Operation &op :
+           llvm::make_early_inc_range(llvm::reverse(fusion.getBody()->without_terminator())))
+        if (op.use_empty())
+          op.erase();
 }
 
 } // namespace opweave

@@ -1,5 +1,6 @@
 //   move(dequantize(x))      ->  dequantize(move(x))
 //   quantize(dequantize(x))  ->  x
+//   (x * s + y * t) / u      ->  x * (s / u) + y * (t / u), for dequantized x and y
 #include "StoredForms.h"
 
 #include "Utilities.h"
@@ -17,9 +18,9 @@ using ops::Tensor;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Whether the scale keeps values apart and in order, with none vanishing or overflowing.
-bool hasOrdinaryScale(const Dequantized &form) {
-  double scale = scalarOf(form.scale).value_or(0);
-  return scale > 1e-30 && scale < 1e30;
+bool isOrdinary(Value scale) {
+  double number = scalarOf(scale).value_or(0);
+  return number > 1e-15 && number < 1e15;
 }
 
 class Finder {
@@ -32,6 +33,8 @@ public:
     Value result = op->getResult(0);
     if (Value same = quantizedBefore(result))
       return result.replaceAllUsesWith(same);
+    if (std::optional<Tensor> sum = withoutDivision(result, graph))
+      return result.replaceAllUsesWith(sum->value());
     std::optional<Dequantized> form = Dequantized::of(result);
     if (!form && (form = moved(op, graph)) && !isView(op)) {
       result = rebuilt(*form, graph);
@@ -60,10 +63,33 @@ private:
     std::optional<Quantized> quantized = Quantized::of(value);
     ElementwiseOp divide = quantized ? applying(Function::Div, quantized->steps) : nullptr;
     std::optional<Dequantized> form = divide ? find(divide.getInputs()[0]) : std::nullopt;
-    bool isSame = form && form->stored.getType() == value.getType() && hasOrdinaryScale(*form) &&
+    bool isSame = form && form->stored.getType() == value.getType() && isOrdinary(form->scale) &&
                   scalarOf(form->zero) == quantized->zero &&
                   scalarOf(form->scale) == scalarOf(divide.getInputs()[1]);
     return isSame ? form->stored : nullptr;
+  }
+
+  std::optional<Tensor> withoutDivision(Value value, ops::Graph &graph) const {
+    ElementwiseOp divide = applying(Function::Div, value);
+    if (!divide)
+      return std::nullopt;
+    ElementwiseOp relu = applying(Function::Max, divide.getInputs()[0]);
+    ElementwiseOp add = applying(Function::Add, (relu ? relu : divide).getInputs()[0]);
+    if (!add ||
+        !llvm::all_of(add.getInputs(),
+                      [&](Value term) {
+                        return forms.contains(term) && forms.at(term).isPerTensor() &&
+                               isOrdinary(forms.at(term).scale);
+                      }) ||
+        !isOrdinary(divide.getInputs()[1]) || (relu && scalarOf(relu.getInputs()[1]) != 0))
+      return std::nullopt;
+    auto divided = [&](Value term) {
+      Dequantized form = forms.at(term);
+      form.scale = (Tensor(graph, form.scale) / *scalarOf(divide.getInputs()[1])).value();
+      return Tensor(graph, rebuilt(form, graph));
+    };
+    Tensor first = divided(add.getInputs()[0]), sum = first + divided(add.getInputs()[1]);
+    return relu ? ops::relu(sum) : sum;
   }
 
   std::optional<Dequantized> moved(mlir::Operation *op, ops::Graph &graph) {
@@ -81,7 +107,7 @@ private:
     operands[0] = form->stored;
     if (auto pad = llvm::dyn_cast<PadOp>(op)) {
       std::optional<double> zero = scalarOf(form->zero);
-      if (scalarOf(pad.getFill()) != 0 || !zero || !hasOrdinaryScale(*form))
+      if (scalarOf(pad.getFill()) != 0 || !zero || !isOrdinary(form->scale))
         return std::nullopt;
       operands[1] = Tensor(graph, form->stored).like(*zero).value();
     }
@@ -122,7 +148,7 @@ private:
         return std::nullopt;
     }
     std::optional<Dequantized> form = find(source);
-    if (!form || !form->isPerTensor() || !hasOrdinaryScale(*form) ||
+    if (!form || !form->isPerTensor() || !isOrdinary(form->scale) ||
         llvm::any_of(shapeOf(source), [](const Dim &size) { return size == 0; }))
       return std::nullopt;
     for (mlir::Operation *step : llvm::reverse(steps)) {

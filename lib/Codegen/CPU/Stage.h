@@ -26,9 +26,9 @@ private:
 
   KernelContext &kernel;
   mlir::Value input, memory;
-  int64_t channels;
-  /// Otherwise each channel of a line is one run, as suits a picture with few channels.
-  bool isChannelsLast = true;
+  int64_t channels, wordLength;
+  /// Otherwise each channel of a line is filled as one run, as suits a picture with few channels.
+  bool hasLanesOfChannels = true;
   Dim firstChannel;
 };
 
