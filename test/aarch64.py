@@ -8,7 +8,7 @@ from native_builds import build_program
 
 OPTIONS = ["--triple", "aarch64-linux-gnu"]
 # The oldest kind of core, so that an instruction from any extension faults.
-EMULATOR = ["qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"]
+OLDEST_CORE = "cortex-a53"
 ELF_MACHINE = slice(18, 20), (183).to_bytes(2, "little")
 
 
@@ -29,9 +29,13 @@ def runner():
     return build_program("aarch64", toolchain, "-DRUNTIME=opweave_runtime")
 
 
+def emulator(core=OLDEST_CORE):
+    return ["qemu-aarch64", "-cpu", core, "-L", "/usr/aarch64-linux-gnu"]
+
+
 def call(artifact, inputs):
-    return piped.call([*EMULATOR, runner(), artifact], inputs)
+    return piped.call([*emulator(), runner(), artifact], inputs)
 
 
-def run(artifact, inputs):
-    return piped.run([*EMULATOR, runner(), artifact], inputs)
+def run(artifact, inputs, core=OLDEST_CORE):
+    return piped.run([*emulator(core), runner(), artifact], inputs)

@@ -23,3 +23,7 @@ needs_two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="o
 
 def needs_shared(folder):
     return pytest.mark.skipif(not (SHARED / folder).is_dir(), reason=f"no ../shared/{folder}")
+
+
+def needs_cpu_flag(flag):
+    return pytest.mark.skipif(flag not in CPU_FLAGS, reason=f"the host lacks {flag}")

@@ -27,10 +27,10 @@ bool skipRoundTrip(ElementwiseOp cast) {
 void skipRoundTrips(mlir::func::FuncOp graph) {
   for (FusionOp fusion : graph.getOps<FusionOp>())
     if (llvm::count_if(fusion.getOps<ElementwiseOp>(), skipRoundTrip) > 0)
-      for (mlir::Operation &op :
-           llvm::make_early_inc_range(llvm::reverse(fusion.getBody()->without_terminator())))
-        if (op.use_empty())
-          op.erase();
+      for (mlir::Operation *op : llvm::to_vector(
+               llvm::make_pointer_range(llvm::reverse(fusion.getBody()->without_terminator()))))
+        if (op->use_empty())
+          op->erase();
 }
 
 } // namespace opweave

@@ -10,6 +10,8 @@ from harness.graph import Graph, feed, weights
 CHANNELS, SIDE = 24, 12
 
 REWRITES = [
+    "integer-products",
+    "skip-round-trips",
     "hoist-slices",
     "sink-views",
     "fold-scales",
@@ -59,7 +61,11 @@ def network():
     rest = graph.op("Softmax", projected)
     image = conv(graph, feed(1, CHANNELS, SIDE, SIDE), inputs=1, taps=3, group=CHANNELS)
     pooled = graph.op("GlobalAveragePool", image)
-    return graph.returning(mixed, graph.op("ReduceMax", feed(300_000)), first, rest, pooled)
+    small = graph.op("MatMulInteger", feed(5, 8, dtype="uint8"), weights(8, 3, dtype="int8"))
+    steps = graph.op("QuantizeLinear", graph.op("Cast", small, to=1), 2.0)
+    rounded = graph.op("DequantizeLinear", steps, 2.0)
+    largest = graph.op("ReduceMax", feed(300_000))
+    return graph.returning(mixed, largest, first, rest, pooled, rounded)
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_an_object_can_be_for_aarch64(cli):
     library = aarch64.runner().parent / "opweave" / "lib" / RUNTIME_LIBRARY.name
     cross = ["--target=aarch64-linux-gnu", "-fuse-ld=lld", library, f"-Wl,-rpath,{library.parent}"]
     program = build(cli, ["net"], 'printf("%g", run(&net_object, 5));', *cross)
-    assert succeed(*aarch64.EMULATOR, program) == "10"
+    assert succeed(*aarch64.emulator(), program) == "10"
 
 
 def test_names_stay_text_in_the_header(cli):

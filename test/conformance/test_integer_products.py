@@ -1,0 +1,178 @@
+"""Quantized contractions multiply bytes, and give the exact sums on every kind of CPU.
+
+Scales are powers of two and sums are small, so ONNX Runtime's float arithmetic is exact too.
+"""
+
+import numpy as np
+import pytest
+
+import aarch64
+from comparisons import DYNAMIC_SIZES
+from cpus import CPUS, runner_on
+from harness.accuracy import violations
+from harness.graph import Graph, constant, feed, given, weights
+from harness.reference import Reference
+
+PADDED = {"pads": [1, 1, 1, 1]}
+
+
+def limits(dtype):
+    return {"dtype": dtype, "low": np.iinfo(dtype).min, "high": np.iinfo(dtype).max + 1}
+
+
+def inexact(actual, expected):
+    return violations(actual, expected) + [
+        name for name in expected if not np.array_equal(actual[name], expected[name])
+    ]
+
+
+class Products:
+    """Builds integer operators or, as their reference, the same sums in float32."""
+
+    def __init__(self, in_floats):
+        self.graph, self.in_floats, self.outputs = Graph(), in_floats, []
+
+    def add(self, op, x, w, x_zero, w_zero, **attributes):
+        graph, name = self.graph, f"y{len(self.outputs)}"
+        axes = 1 if op == "Conv" else -2, 0 if op == "Conv" else -1
+        x, w, x_zero, w_zero = (graph.add(source) for source in (x, w, x_zero, w_zero))
+        self.outputs.append(name)
+        if not self.in_floats:
+            return graph.op(f"{op}Integer", x, w, x_zero, w_zero, name=name, **attributes)
+        factors = []
+        for stored, zero, axis in zip((x, w), (x_zero, w_zero), axes, strict=True):
+            ones = graph.op("Expand", 1.0, graph.op("Shape", zero))
+            factors.append(graph.op("DequantizeLinear", stored, ones, zero, axis=axis))
+        return graph.op("Cast", graph.op(op, *factors, **attributes), to=6, name=name)
+
+
+def integer_products(in_floats, input_type, weights_type):
+    x, w = limits(input_type), limits(weights_type)
+    zero, fed_zero = constant(77, input_type), given(5, input_type)
+    middle = constant((w["low"] + w["high"]) // 2, weights_type)
+    p = Products(in_floats)
+    p.add("MatMul", feed(13, 70, **x), weights(70, 83, **w), zero, middle)
+    p.add("MatMul", feed("m", 64, **x), weights(64, 17, **w), fed_zero, weights(17, **w))
+    p.add("MatMul", feed(2, "m", "k", **x), feed(2, "k", 5, **w), zero, given(9, weights_type))
+    p.add("Conv", feed(1, 3, 9, 21, **x), weights(18, 3, 3, 3, **w), zero, middle, **PADDED)
+    deep = weights(35, 24, 3, 3, **w)
+    p.add("Conv", feed("n", 24, 5, "k", **x), deep, zero, weights(35, **w), **PADDED)
+    p.add("Conv", feed(1, 24, 7, 7, **x), deep, fed_zero, middle, strides=[2, 2], **PADDED)
+    grouped = weights(6, 5, 3, 3, **w)
+    p.add("Conv", feed(1, 10, 4, 5, **x), grouped, zero, weights(6, **w), group=2, **PADDED)
+    depthwise = weights(19, 1, 3, 3, **w)
+    p.add("Conv", feed(1, 19, 6, 17, **x), depthwise, zero, weights(19, **w), group=19, **PADDED)
+    return p.graph.returning(*p.outputs)
+
+
+def check_products(cli, cpu, *types):
+    graph = integer_products(False, *types)
+    reference = Reference(cli.save_model(integer_products(True, *types), "floats.onnx"))
+    run = runner_on(cpu, cli, cli.save_model(graph))
+    for sizes in DYNAMIC_SIZES:
+        inputs = graph.sample_inputs(**sizes)
+        assert inexact(run(inputs), reference.run(inputs)) == []
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("types", [("uint8", "int8"), ("int8", "uint8")], ids="-".join)
+def test_integer_operators_are_exact(cli, cpu, types):
+    check_products(cli, cpu, *types)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_extreme_bytes_neither_saturate_nor_round(cli, cpu):
+    depth, graph = 4099, Graph()
+    x = np.repeat([[255], [0], [254]], depth, axis=1)
+    w = np.repeat([[127, -128, -127]], depth, axis=0)
+    graph.returning(graph.op("MatMulInteger", given(x, "uint8"), constant(w, "int8"), name="y"))
+    outputs = runner_on(cpu, cli, cli.save_model(graph))(graph.sample_inputs())
+    assert outputs["y"].tolist() == (x @ w).tolist()
+
+
+class Network:
+    """In QDQ form."""
+
+    def __init__(self, dtype):
+        self.graph, self.dtype, self.rng = Graph(), dtype, np.random.default_rng(0)
+
+    def rounded(self, x, zero=100, scale=2.0**-4):
+        parameters = scale, constant(np.iinfo(self.dtype).min + zero, self.dtype)
+        steps = self.graph.op("QuantizeLinear", x, *parameters)
+        return self.graph.op("DequantizeLinear", steps, *parameters)
+
+    def layer(self, op, x, *shape, bias_scale=2.0**-4, **attributes):
+        scales = 2.0 ** -self.rng.integers(8, 11, shape[0])
+        stored = weights(*shape, **limits("int8"))
+        w = self.graph.op("DequantizeLinear", stored, constant(scales), axis=0)
+        steps = weights(shape[0], dtype="int32", low=-3000, high=3000)
+        bias = self.graph.op("DequantizeLinear", steps, constant(scales * bias_scale), axis=0)
+        return self.graph.op(op, x, w, bias, **attributes)
+
+
+def network(dtype):
+    net = Network(dtype)
+    op, rounded, layer = net.graph.op, net.rounded, net.layer
+    x = layer("Conv", rounded(feed("n", 3, 23, 37)), 24, 3, 3, 3, strides=[2, 2], **PADDED)
+    x = rounded(op("Relu", x), zero=0)
+    x = rounded(op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], **PADDED), zero=0)
+    y = rounded(op("Clip", layer("Conv", x, 40, 24, 1, 1), -1.0, 6.0), zero=31)
+    y = rounded(layer("Conv", y, 40, 1, 3, 3, group=40, **PADDED), zero=131)
+    y = rounded(layer("Conv", y, 20, 40, 3, 3, bias_scale=2.0**-6, **PADDED))
+    y = rounded(op("Add", y, rounded(layer("Conv", x, 20, 24, 1, 1), zero=90)), scale=2.0**-3)
+    z = rounded(layer("Conv", x, 24, 1, 3, 3, group=24, **PADDED), scale=2.0**-3)
+    joined = rounded(op("Concat", y, z, axis=1), scale=2.0**-3)
+    flat = rounded(op("Flatten", op("GlobalMaxPool", joined)), scale=2.0**-3)
+    logits = layer("Gemm", flat, 11, 44, bias_scale=2.0**-3, transB=1)
+    return net.graph.returning(logits, rounded(op("Relu", op("Add", y, y)), zero=0))
+
+
+def network_errors(cli, cpu, dtype, *options):
+    graph = network(dtype)
+    model, inputs = cli.save_model(graph), graph.sample_inputs(n=2)
+    return inexact(runner_on(cpu, cli, model, *options)(inputs), Reference(model).run(inputs))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_qdq_network_is_exact(cli, cpu, dtype):
+    assert network_errors(cli, cpu, dtype) == []
+
+
+@pytest.mark.parametrize("tag", ["nchw", "nChw8c", "nChw16c"])
+def test_bytes_can_have_any_layout(cli, tag):
+    assert network_errors(cli, "native", "int8", "--force-layout", tag) == []
+
+
+def test_qdq_network_on_a_gpu(cli, gpu):
+    graph = network("int8")
+    model, inputs = cli.save_model(graph), graph.sample_inputs(n=2)
+    assert violations(cli.run(model, inputs, *gpu), Reference(model).run(inputs)) == []
+
+
+@pytest.mark.parametrize(
+    ("cpu", "instruction"),
+    [
+        ("cascadelake", "vpdpbusd\t%zmm"),
+        ("alderlake", "vpdpbusd\t%ymm"),
+        ("haswell", "vpmaddwd"),
+        ("neoverse-n1", "sdot"),
+    ],
+)
+def test_each_cpu_gets_its_instruction(cli, cpu, instruction):
+    listing = cli.succeed("compile", cli.save_model(network("int8")), "--cpu", cpu, "--emit", "asm")
+    assert instruction in listing
+    assert "vpmaddubsw" not in listing
+
+
+@pytest.mark.parametrize("cpu", ["cascadelake", "neoverse-n1"])
+def test_only_bytes_lie_between_kernels(cli, cpu):
+    kernels = cli.inspect(cli.save_model(network("int8")), "--cpu", cpu)["kernels"]
+    results = [r for k in kernels if "output" not in k["boundary"] for r in k["results"]]
+    assert {result["type"] for result in results} <= {"int8", "uint8"}
+
+
+def test_a_core_without_dot_products_refuses_code_that_has_them(cli):
+    graph = network("int8")
+    artifact = cli.compile(cli.save_model(graph), "--cpu", "neoverse-n1")
+    assert b"dotprod" in aarch64.call(artifact, graph.sample_inputs(n=1)).stderr
