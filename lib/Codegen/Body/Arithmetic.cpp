@@ -148,8 +148,8 @@ Value emitMulHigh(KernelBuilder &b, Value x, Value y) {
   mlir::Type wide =
       count == 1 ? b.getI64Type() : mlir::Type(mlir::VectorType::get({count / 2}, b.getI64Type()));
   auto rounded = [&](Value p, Value q) -> Value {
-    Value sum = AddIOp::create(b, MulIOp::create(b, p, q), b.integer(wide, 1 << 30));
-    return ShRUIOp::create(b, sum, b.integer(wide, 31));
+    Value sum = AddIOp::create(b, MulIOp::create(b, p, q), b.constant(wide, 1 << 30));
+    return ShRUIOp::create(b, sum, b.constant(wide, 31));
   };
   if (count == 1)
     return TruncIOp::create(b, x.getType(),
@@ -157,8 +157,8 @@ Value emitMulHigh(KernelBuilder &b, Value x, Value y) {
   auto half = [&](int64_t odd) -> Value {
     auto widened = [&](Value value) -> Value {
       Value pairs = mlir::vector::BitCastOp::create(b, wide, value);
-      return ShRSIOp::create(b, ShLIOp::create(b, pairs, b.integer(wide, 32 * (1 - odd))),
-                             b.integer(wide, 32));
+      return ShRSIOp::create(b, ShLIOp::create(b, pairs, b.constant(wide, odd ? 0 : 32)),
+                             b.constant(wide, 32));
     };
     return mlir::vector::BitCastOp::create(b, x.getType(), rounded(widened(x), widened(y)));
   };
