@@ -251,11 +251,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
   if (stage == Stage::Fused) {
     add(kPlacePadding);
     add(kFuseAttention);
-    if (options.target.precision != kFloat32) {
-      add(kHalfProducts);
-      add(kFoldConstants);
-      passes.addPass(mlir::createCSEPass());
-    }
+    add(kHalfProducts);
     add(kSplitReductions);
     add(kSplitConcats);
     add(kFuse);

@@ -2,6 +2,7 @@
 // commands become one graph, and consecutive dispatches fuse like any other ops.
 #include "DxDispatchables.h"
 #include "Formats.h"
+#include "opweave/Dialect/KernelForms.h"
 #include "opweave/Support/Files.h"
 
 namespace opweave {
@@ -164,8 +165,13 @@ private:
     resource.isWritten = resource.isResult = true;
   }
 
-  void apply(const Operator &dispatchable, Source source, Sink sink) {
+  /// `dispatched` is the operator itself, or the graph that it is a node of.
+  void apply(const Operator &dispatchable, const Json &dispatched, Source source, Sink sink) {
     mlir::Location location = model.locate(dispatchable.op.name, dispatchable.name);
+    if (hasFlag(dispatched, "executionFlags", "DML_EXECUTION_FLAGS",
+                "ALLOW_HALF_PRECISION_COMPUTATION", enums))
+      location =
+          model.builder.getFusedLoc(location, model.builder.getStringAttr(weave::kAllowsHalf));
     ops::Graph graph(model.builder, location);
     std::vector<mlir::Value> operands;
     for (auto [i, slot] : llvm::enumerate(dispatchable.inputs)) {
@@ -192,7 +198,7 @@ private:
       fields.push_back(slot.field);
     bindings.allowKeys(fields, true);
     apply(
-        dispatchable,
+        dispatchable, dispatchable.source,
         [&](ops::Graph &graph, const Slot &slot, size_t) {
           return load(graph, *slot.tensor, dispatchable.source, bindings, slot.field, slot.entry);
         },
@@ -229,7 +235,7 @@ private:
     std::map<std::pair<size_t, size_t>, mlir::Value> produced;
     for (size_t node : operatorGraph.order)
       apply(
-          operatorAt(node),
+          operatorAt(node), dispatchable,
           [&](ops::Graph &graph, const Slot &slot, size_t position) -> mlir::Value {
             auto edge = std::ranges::find(operatorGraph.edges, GraphEdge::End{node, position},
                                           &GraphEdge::to);

@@ -127,10 +127,17 @@ TensorDesc readTensorDesc(const Json &tensor, const front::AttributeReader &enum
   result.placement = {0, sizes, isPacked ? rowMajorStrides(sizes) : desc["Strides"].counts()};
   if (result.placement.strides.size() != sizes.size())
     desc["Strides"].fail("it needs a stride for each of {} sizes", sizes.size());
-  if (std::optional<Json> flags = desc.find("Flags"))
-    for (const Json &flag : flags->isArray() ? flags->elements() : std::vector{*flags})
-      result.isOwned |= enums.readCase("DML_TENSOR_FLAGS", flag) == "OWNED_BY_DML";
+  result.isOwned = hasFlag(desc, "Flags", "DML_TENSOR_FLAGS", "OWNED_BY_DML", enums);
   return result;
+}
+
+bool hasFlag(const Json &object, const std::string &key, const std::string &enumName,
+             const std::string &flag, const front::AttributeReader &enums) {
+  bool found = false;
+  if (std::optional<Json> flags = object.find(key))
+    for (const Json &each : flags->isArray() ? flags->elements() : std::vector{*flags})
+      found |= enums.readCase(enumName, each) == flag;
+  return found;
 }
 
 } // namespace opweave::dx

@@ -26,4 +26,8 @@ struct TensorDesc {
 
 TensorDesc readTensorDesc(const Json &tensor, const front::AttributeReader &enums);
 
+/// The member `key` is optional, and one value of the enum or a list of them.
+bool hasFlag(const Json &object, const std::string &key, const std::string &enumName,
+             const std::string &flag, const front::AttributeReader &enums);
+
 } // namespace opweave::dx

@@ -35,6 +35,7 @@ Tree describeGroup(const Graph &graph, const Group &group) {
   };
   return {{"node_list", group.nodes},
           {"ops", group.ops},
+          {"products", group.products},
           {"only_moves_data", group.onlyMovesData},
           {"boundary", group.boundary.empty() ? Tree() : Tree(group.boundary)},
           {"operands", describeAll(group.operands)},

@@ -2,6 +2,7 @@
 #include "Gather.h"
 #include "opweave/Codegen/Launches.h"
 #include "opweave/Compiler/Compilation.h"
+#include "opweave/Dialect/KernelForms.h"
 #include "opweave/Dialect/Native.h"
 #include "opweave/Dialect/SourceNodes.h"
 #include "opweave/Report/LiveBytes.h"
@@ -58,6 +59,13 @@ std::string nameOf(mlir::Operation &op) {
   return op.getName().stripDialect().str();
 }
 
+/// Wider lanes that hold centered bytes give the same sums.
+ElementType factorsOf(mlir::Operation &contraction) {
+  ElementType weights = typeOf(contraction.getOperand(1)).getElement();
+  return contraction.hasAttr(kExactSums) || (widens(&contraction) && weights.isInteger()) ? kInt8
+                                                                                          : weights;
+}
+
 std::string tagOf(TensorType type) {
   if (!type.getLayout().isRowMajor())
     return type.getLayout().str();
@@ -109,6 +117,9 @@ private:
     for (mlir::Operation &op : fusion.getBody()->without_terminator())
       if (!llvm::isa<ConstantOp, BroadcastOp>(op))
         group.ops.push_back(nameOf(op));
+    for (mlir::Operation &op : *fusion.getBody())
+      if (op.hasTrait<Contraction>())
+        group.products.emplace_back(factorsOf(op).name);
     group.onlyMovesData = llvm::none_of(*fusion.getBody(), computes);
     if (auto boundary = fusion->getAttrOfType<mlir::StringAttr>("weave.boundary"))
       group.boundary = boundary.str();

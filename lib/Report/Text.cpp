@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <map>
 
 namespace opweave::facts {
 namespace {
@@ -74,6 +75,24 @@ std::string describeMachine(const Model &model) {
   return fmt::format("one {} core at {:g} GHz", model.cpu, model.roofline.gigahertz);
 }
 
+/// Empty if all are in float32. Otherwise it names the kernels that stayed so.
+std::string listProducts(const Graph &graph) {
+  std::map<std::string, std::vector<size_t>> kernels;
+  for (size_t i = 0; i < graph.kernels.size(); ++i)
+    for (const std::string &type : graph.kernels[i].products)
+      kernels[type].push_back(i);
+  std::vector<size_t> floats = kernels["float32"];
+  kernels.erase("float32");
+  if (kernels.empty())
+    return "";
+  std::string text = "Products:   ";
+  for (const auto &[type, some] : kernels)
+    text += fmt::format("{} in {}, ", some.size(), type);
+  text += fmt::format("and {} stayed in float32", floats.size());
+  floats.erase(std::ranges::unique(floats).begin(), floats.end());
+  return text + (floats.empty() ? "\n" : fmt::format(": #{}\n", fmt::join(floats, ", #")));
+}
+
 std::string summarize(const Model &model) {
   std::string moving, peak;
   if (model.graph) {
@@ -81,15 +100,16 @@ std::string summarize(const Model &model) {
                          std::ranges::count(model.graph->kernels, true, &Group::onlyMovesData));
     peak = fmt::format(", for a peak of {} in live tensors", formatBytes(model.peakLiveBytes()));
   }
-  return fmt::format("Kernels:    {}{}\n"
+  return fmt::format("Kernels:    {}{}\n{}"
                      "Work:       {:.4g} GFLOP, and {} read and written\n"
                      "Weights:    {}\n"
                      "Workspace:  {}{}\n"
                      "Estimate:   {:.3g} ms on {} ({:g} GFLOP/s, {:g} GB/s)\n",
-                     model.kernels.size(), moving, static_cast<double>(model.flops()) / 1e9,
-                     formatBytes(model.bytes()), formatBytes(model.weightBytes),
-                     formatBytes(model.workspaceBytes), peak, model.estimatedMilliseconds(),
-                     describeMachine(model), model.roofline.gflops, model.roofline.gbytesPerSecond);
+                     model.kernels.size(), moving, model.graph ? listProducts(*model.graph) : "",
+                     static_cast<double>(model.flops()) / 1e9, formatBytes(model.bytes()),
+                     formatBytes(model.weightBytes), formatBytes(model.workspaceBytes), peak,
+                     model.estimatedMilliseconds(), describeMachine(model), model.roofline.gflops,
+                     model.roofline.gbytesPerSecond);
 }
 
 } // namespace

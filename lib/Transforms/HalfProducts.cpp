@@ -24,19 +24,35 @@ bool canNarrowAlone(mlir::Value weights, ElementType type) {
                                           [](double x) { return std::abs(x) <= kLargestFloat16; });
 }
 
-/// Rounds it before any view, so that the kernel that makes it can.
-Tensor narrowed(Tensor x, ElementType type) {
-  mlir::Operation *op = x.value().getDefiningOp();
-  if (x.element() == type || !isView(op) || llvm::isa<ReorderOp>(op))
-    return ops::cast(x, type);
-  Tensor source = narrowed({x.graph(), op->getOperand(0)}, type);
-  return {x.graph(), cloneOn(op, source.value(), x.graph().builder)};
-}
+class Narrower {
+public:
+  /// Rounds it before any view, so that the kernel that makes it can.
+  mlir::Value get(mlir::Value value, ElementType type) {
+    if (typeOf(value).getElement() == type)
+      return value;
+    if (mlir::Value found = known.lookup(value))
+      return found;
+    mlir::OpBuilder builder(value.getContext());
+    builder.setInsertionPointAfterValue(value);
+    ops::Graph graph(builder, value.getLoc());
+    mlir::Operation *op = value.getDefiningOp();
+    mlir::Value narrow = isView(op) && !llvm::isa<ReorderOp>(op)
+                             ? cloneOn(op, get(op->getOperand(0), type), builder)
+                             : ops::cast({graph, value}, type).value();
+    return known[value] = narrow;
+  }
+  bool isEmpty() const { return known.empty(); }
+
+private:
+  /// A graph has one 16-bit type.
+  llvm::DenseMap<mlir::Value, mlir::Value> known;
+};
 
 } // namespace
 
 void makeHalfProducts(mlir::func::FuncOp graph,
                       llvm::function_ref<std::optional<FactorTypes>(mlir::Operation *)> typesFor) {
+  Narrower narrower;
   for (mlir::Operation *op : snapshot(graph)) {
     if (!op->hasTrait<Contraction>() || !mayRound(op) || isDepthwise(op))
       continue;
@@ -45,11 +61,13 @@ void makeHalfProducts(mlir::func::FuncOp graph,
       continue;
     mlir::OpBuilder builder(op);
     ops::Graph at(builder, op->getLoc());
-    Tensor input = narrowed({at, op->getOperand(0)}, types->input);
-    Tensor weights = narrowed({at, op->getOperand(1)}, types->weights);
+    Tensor input(at, narrower.get(op->getOperand(0), types->input));
+    Tensor weights(at, narrower.get(op->getOperand(1), types->weights));
     op->getResult(0).replaceAllUsesWith(widening(op, input, weights).value());
   }
   eraseUnused(graph);
+  if (!narrower.isEmpty())
+    foldConstants(graph);
 }
 
 } // namespace opweave

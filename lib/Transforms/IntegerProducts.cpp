@@ -34,6 +34,13 @@ bool isZero(Value value) {
          (constant && llvm::all_of(constant->values<int64_t>(), [](int64_t x) { return x == 0; }));
 }
 
+bool isQuantizedAgain(Value value) {
+  while (!Quantized::of(value) && value.hasOneUse() &&
+         llvm::isa<ElementwiseOp>(*value.user_begin()))
+    value = value.user_begin()->getResult(0);
+  return Quantized::of(value).has_value();
+}
+
 class Rewriter {
 public:
   Rewriter(mlir::Operation *op, const Dequantized &input, const Dequantized &weights,
@@ -45,9 +52,9 @@ public:
         depth(product(permute(filter, depthAxes))) {}
 
   void rewrite(ElementType input) {
-    // Float sums could not wrap. Attention, with no constant operand, is faster as one kernel.
+    // Float sums could not wrap. An attention whose scores stay floats is better as one kernel.
     if (x.scale && (!isPerRow(x.scale) || !isPerColumn(w.scale) || !sumsStayBelow(1L << 31) ||
-                    !isConstantTensor(w.stored)))
+                    !(isConstantTensor(w.stored) || isQuantizedAgain(op->getResult(0)))))
       return;
     bool isThin = conv && filter[0] != 1 && filter[2].constant() < 4;
     if (isThin && !sumsStayBelow(1 << 24))

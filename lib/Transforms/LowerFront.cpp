@@ -2,6 +2,7 @@
 // It goes on after a failure, so that one run reports every node that is at fault.
 #include "Utilities.h"
 #include "opweave/Dialect/Diagnostics.h"
+#include "opweave/Dialect/KernelForms.h"
 #include "opweave/Operators/Bodies.h"
 #include "opweave/Operators/Measures.h"
 
@@ -16,6 +17,10 @@ mlir::LogicalResult lowerFront(mlir::func::FuncOp graph) {
       succeeded &= diagnose(op->getLoc(), [&] { next = ops::lowerInPlace(op); }).succeeded();
   }
   ops::forgetNumbers(graph);
+  for (mlir::Operation &op : graph.front())
+    if (auto marked = llvm::dyn_cast<mlir::FusedLocWith<mlir::StringAttr>>(op.getLoc());
+        marked && op.hasTrait<weave::Contraction>() && marked.getMetadata() == weave::kAllowsHalf)
+      op.setAttr(weave::kAllowsHalf, mlir::UnitAttr::get(graph.getContext()));
   eraseUnused(graph);
   mlir::Operation *terminator = graph.front().getTerminator();
   for (auto [port, type] : llvm::zip(weave::outputsOf(graph), terminator->getOperandTypes()))

@@ -130,6 +130,22 @@ mlir::Value rewrite(ElementwiseOp op, ops::Graph &graph) {
   return graph.create<BroadcastOp>(op.getType(), result.value()).value();
 }
 
+/// The min or max of all of view(x) -> that of all of x, for a view that only rearranges
+mlir::Value rewrite(ReduceOp op, ops::Graph &graph) {
+  mlir::Value source = op.getInput();
+  while (llvm::isa_and_present<ReshapeOp, TransposeOp>(source.getDefiningOp()))
+    source = source.getDefiningOp()->getOperand(0);
+  if (source == op.getInput() ||
+      !llvm::is_contained({Function::Min, Function::Max}, op.getFunction()) ||
+      std::ssize(op.getAxes()) != op.getType().getRank() || !op.getLimits().empty() ||
+      typeOf(source).getRank() == 0)
+    return op;
+  Tensor x(graph, source);
+  return ops::reshape(ops::reduce(op.getFunction(), x, ops::axesFrom(0, x.rank())),
+                      op.getType().getShape())
+      .value();
+}
+
 /// Whether the result has no elements, or is a sum of no products.
 bool isTriviallyZero(mlir::Operation *op) {
   if (op->hasTrait<Contraction>() && product(shapeOf(op->getOperand(1))) == 0)
@@ -146,7 +162,7 @@ mlir::Value simplified(mlir::Value value) {
   if (isTriviallyZero(op))
     return ops::broadcastTo(Tensor(graph, value).like(0), shapeOf(value)).value();
   return llvm::TypeSwitch<mlir::Operation *, mlir::Value>(op)
-      .Case<ReshapeOp, TransposeOp, BroadcastOp, SliceOp, ConcatOp, PadOp, ElementwiseOp>(
+      .Case<ReshapeOp, TransposeOp, BroadcastOp, SliceOp, ConcatOp, PadOp, ElementwiseOp, ReduceOp>(
           [&](auto typed) { return rewrite(typed, graph); })
       .Default(value);
 }

@@ -1,5 +1,6 @@
 """`--precision bf16` and `f16` on CPUs round the factors of products, and nothing else."""
 
+import json
 import re
 
 import ml_dtypes
@@ -8,7 +9,8 @@ import pytest
 
 from comparisons import DYNAMIC_SIZES
 from cpus import CPUS, runner_on
-from harness.accuracy import violations
+from harness.accuracy import relative_error, violations
+from harness.dxdispatch import DispatchModel
 from harness.graph import Graph, constant, feed, given, weights
 from harness.reference import Reference
 
@@ -87,3 +89,18 @@ def test_verify_shows_what_a_precision_costs(cli, precision, step):
 
 def test_tf32_is_not_for_cpus(cli, model):
     assert "bf16" in cli.fail("inspect", model, "--precision", "tf32")
+
+
+@pytest.mark.parametrize(("flag", "factors"), [("NONE", "f4"), ("ALLOW_HALF_PRECISION_COMPUTATION", "f2")])
+def test_directml_can_permit_float16(cli, flag, factors):
+    x, w = RNG.standard_normal((1, 1, 2, 50), "f4"), RNG.standard_normal((1, 1, 50, 9), "f4")
+    model = DispatchModel()
+    y = model.add("y", np.zeros((1, 1, 2, 9), "f4"))
+    operands = {"ATensor": model.add("x", x), "BTensor": model.add("w", w, is_constant=True)}
+    options = {"TransA": "NONE", "TransB": "NONE", "Alpha": 1, "Beta": 0}
+    model.dispatch("GEMM", **operands, OutputTensor=y, **options)
+    path = model.save(cli.folder)
+    document = json.loads(path.read_text())
+    document["dispatchables"]["gemm_0"]["executionFlags"] = f"DML_EXECUTION_FLAG_{flag}"
+    path.write_text(json.dumps(document))
+    assert relative_error(cli.run_with(path)["y"], (x @ w.astype(factors)).ravel()) < 1e-6

@@ -127,6 +127,17 @@ def network(dtype):
     return net.graph.returning(logits, rounded(op("Relu", op("Add", y, y)), zero=0))
 
 
+@pytest.mark.parametrize("cpu", CPUS)
+def test_product_of_two_activations_is_exact(cli, cpu):
+    net = Network("int8")
+    queries, keys = net.rounded(feed(3, "m", 18)), net.rounded(feed(3, "m", 18), zero=140)
+    scores = net.graph.op("MatMul", queries, net.graph.op("Transpose", keys, perm=[0, 2, 1]))
+    graph = net.graph.returning(net.rounded(net.graph.op("Reshape", scores, [-1]), scale=0.5))
+    model, inputs = cli.save_model(graph), graph.sample_inputs(m=37)
+    assert inexact(runner_on(cpu, cli, model)(inputs), Reference(model).run(inputs)) == []
+    assert ["int8"] in [kernel["products"] for kernel in cli.inspect(model)["kernels"]]
+
+
 def network_errors(cli, cpu, dtype, *options):
     graph = network(dtype)
     model, inputs = cli.save_model(graph), graph.sample_inputs(n=2)
@@ -176,3 +187,12 @@ def test_a_core_without_dot_products_refuses_code_that_has_them(cli):
     graph = network("int8")
     artifact = cli.compile(cli.save_model(graph), "--cpu", "neoverse-n1")
     assert b"dotprod" in aarch64.call(artifact, graph.sample_inputs(n=1)).stderr
+
+
+def test_inspect_says_what_stayed_in_float(cli):
+    net = Network("uint8")
+    hidden = net.layer("Gemm", net.rounded(feed(4, 32)), 16, 32, transB=1)
+    model = cli.save_model(net.graph.returning(net.graph.op("MatMul", hidden, weights(16, 24))))
+    kernels = cli.inspect(model)["kernels"]
+    assert [kernel["products"] for kernel in kernels if kernel["products"]] == [["int8"], ["float32"]]
+    assert f"1 in int8, and 1 stayed in float32: #{len(kernels) - 1}" in cli.succeed("inspect", model)

@@ -25,6 +25,9 @@ inline bool isWinograd(mlir::Operation *op) { return op && op->hasAttr(kWinograd
 
 /// On a float32 contraction of integers, whose sums are exact as long as it is computed directly.
 inline constexpr llvm::StringLiteral kExactSums = "weave.exact";
+/// On a contraction whose model permits float16 arithmetic. A reader says so in the metadata of the
+/// node's location, which is all that lowering keeps of a node.
+inline constexpr llvm::StringLiteral kAllowsHalf = "weave.allows_half";
 /// Whether `contraction` is of plain float32, so that a rewrite may change how it rounds.
 inline bool mayRound(mlir::Operation *contraction) {
   return typeOf(contraction->getResult(0)).getElement() == kFloat32 && !widens(contraction) &&

@@ -48,6 +48,9 @@ struct Group {
   /// Its core ops in order, such as "conv" and "max".
   std::vector<std::string> ops;
   std::vector<size_t> operands, results;
+  /// What each of its contractions multiplies: "int8" for bytes of either sign, or else the type of
+  /// the weights.
+  std::vector<std::string> products;
   bool onlyMovesData = false;
   /// Why its result goes to memory, if the compiler said.
   std::string boundary;

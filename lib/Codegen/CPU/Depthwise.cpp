@@ -67,8 +67,7 @@ public:
       panel = b.variable(task[2], grid[2]);
       emitBand();
     });
-    return fmt::format("conv {}x{}, depthwise {}x{}", feeding.schedule.tileRows, panelWidth,
-                       loops.pixels, loops.width);
+    return fmt::format("{}, depthwise {}x{}", feeding.describe(), loops.pixels, loops.width);
   }
 
 private:

@@ -2,6 +2,8 @@
 #include "Dots.h"
 
 #include "opweave/Codegen/Arithmetic.h"
+#include "opweave/Codegen/Product.h"
+#include "opweave/Dialect/KernelForms.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Transforms/NarrowProducts.h"
 #include "opweave/Transforms/Winograd.h"
@@ -16,6 +18,8 @@ using mlir::Value;
 
 /// A product in bfloat16 takes about this share of its time in float32.
 constexpr double kBFloat16Share = 0.55;
+/// With no more, a product spends its time waiting for its weights.
+constexpr int64_t kFewRows = 6;
 
 /// Empty if the target has none.
 std::string intrinsicFor(const Target &target, ElementType input) {
@@ -51,6 +55,12 @@ ElementType integerInputOf(const Target &target) {
 }
 
 std::optional<FactorTypes> halfTypesOf(mlir::Operation *contraction, const Target &target) {
+  if (target.precision == kFloat32) {
+    bool pays = contraction->hasAttr(weave::kAllowsHalf) &&
+                (target.has("f16c") || !target.triple.starts_with("x86")) && !target.device &&
+                estimate(codegen::Product(contraction).rows) <= kFewRows;
+    return pays ? std::optional(FactorTypes{kFloat32, kFloat16}) : std::nullopt;
+  }
   bool hasDot = hasDotInstruction(target, target.precision);
   auto conv = llvm::dyn_cast<weave::ConvOp>(contraction);
   std::optional<WinogradPlan> plan = conv ? planWinograd(conv, target) : std::nullopt;

@@ -5,8 +5,6 @@
 #include "Traded.h"
 #include "opweave/Dialect/KernelForms.h"
 
-#include <fmt/format.h>
-
 namespace opweave::cpu {
 
 std::string emitProduct(KernelContext &kernel) {
@@ -44,10 +42,7 @@ std::string emitProduct(KernelContext &kernel) {
              });
            });
   });
-  return fmt::format("{} {}{}x{}{}", problem.op->getName().stripDialect().str(),
-                     weave::widens(problem.op) ? fmt::format("{} ", problem.weightsElement.name)
-                                               : "",
-                     schedule.tileRows, schedule.panelWidth(), stage ? ", prologue" : "");
+  return loops.describe() + (stage ? ", prologue" : "");
 }
 
 } // namespace opweave::cpu

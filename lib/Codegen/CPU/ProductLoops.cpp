@@ -40,6 +40,12 @@ ProductLoops::ProductLoops(KernelContext &kernel, mlir::Operation *contraction)
         b.stackArray(b.registerType(problem.element), schedule.tilesPerBlock * tileSize());
 }
 
+std::string ProductLoops::describe() const {
+  return fmt::format("{} {}{}x{}", problem.op->getName().stripDialect().str(),
+                     widens(problem.op) ? fmt::format("{} ", problem.weightsElement.name) : "",
+                     schedule.tileRows, schedule.panelWidth());
+}
+
 Dim ProductLoops::tallTilesIn(const Dim &rows) const {
   return max(rows - tilesIn(rows) * (schedule.tileRows - 1), 0);
 }

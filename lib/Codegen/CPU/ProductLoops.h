@@ -24,6 +24,9 @@ public:
   Dim startOf(const Dim &tile, const Dim &rows) const;
   void emitPanel(const Dim &batch, const Dim &panel, const Block &block, Finish finish);
 
+  /// Such as "conv int8 6x64".
+  std::string describe() const;
+
   const codegen::Product problem;
   const ProductSchedule schedule;
   const Dim panelCount;
