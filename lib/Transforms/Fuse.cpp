@@ -199,8 +199,6 @@ private:
       return "It is computed in order along an axis.";
     if (llvm::isa<ReorderOp>(op))
       return "It is kept in memory, for a concat or to be read out of order.";
-    if (llvm::any_of(op->getUsers(), llvm::IsaPred<ReshapeOp>) && Quantized::of(result))
-      return "Bytes cost less to store than to compute in another shape.";
     llvm::DenseMap<Group *, size_t> reads;
     Use::Access access = Once;
     for (const Use &use : uses) {

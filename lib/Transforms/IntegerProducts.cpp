@@ -154,9 +154,20 @@ private:
       sums = sums - perColumn(weightsZero) * inEachColumn(multiply(onesLike(weights)));
     if (fill == 0)
       return sums;
-    Tensor columnSums = ops::sum(ops::cast(weights, kInt32), depthAxes);
+    Tensor columnSums = sumColumns(weights, type);
     correction = inputZero * perColumn(weightsZero * weightsZero.likeSize(depth) - columnSums);
     return x.scale ? sums : sums + *correction;
+  }
+
+  /// At run time, a row of ones is the fastest way: the weights are packed for that already.
+  Tensor sumColumns(Tensor weights, ElementType input) {
+    if (conv || isConstantTensor(w.stored))
+      return ops::sum(ops::cast(weights, kInt32), depthAxes);
+    Shape row = filter;
+    row.back() = depth;
+    row.end()[-2] = 1;
+    return widening(op, ops::broadcastTo(graph.constant(HostTensor::scalar(input, 1)), row),
+                    weights);
   }
 
   /// One column of ones, whose product is the sum of the input.

@@ -1,6 +1,5 @@
 //   move(dequantize(x))      ->  dequantize(move(x))
 //   quantize(dequantize(x))  ->  x
-//   quantize(reshape(x))     ->  reshape(quantize(x)), so that the kernel that makes x can do it
 //   (x * s + y * t) / u      ->  x * (s / u) + y * (t / u), for dequantized x and y
 #include "StoredForms.h"
 
@@ -34,8 +33,6 @@ public:
     Value result = op->getResult(0);
     if (Value same = quantizedBefore(result))
       return result.replaceAllUsesWith(same);
-    if (Value early = quantizedEarlier(result, graph))
-      return result.replaceAllUsesWith(early);
     if (std::optional<Tensor> sum = withoutDivision(result, graph))
       return result.replaceAllUsesWith(sum->value());
     std::optional<Dequantized> form = Dequantized::of(result);
@@ -70,18 +67,6 @@ private:
                   scalarOf(form->zero) == quantized->zero &&
                   scalarOf(form->scale) == scalarOf(divide.getInputs()[1]);
     return isSame ? form->stored : nullptr;
-  }
-
-  Value quantizedEarlier(Value value, ops::Graph &graph) {
-    std::optional<Quantized> quantized = Quantized::of(value);
-    ElementwiseOp divide = quantized ? applying(Function::Div, quantized->steps) : nullptr;
-    auto reshape = divide ? divide.getInputs()[0].getDefiningOp<ReshapeOp>() : nullptr;
-    if (!reshape || !reshape->hasOneUse() || !isOrdinary(divide.getInputs()[1]))
-      return nullptr;
-    Tensor x(graph, reshape.getInput());
-    Tensor stored = ops::quantize(x, x.like(*scalarOf(divide.getInputs()[1])),
-                                  x.like(quantized->zero), typeOf(value).getElement());
-    return cloneOn(reshape, stored.value(), builder);
   }
 
   std::optional<Tensor> withoutDivision(Value value, ops::Graph &graph) const {

@@ -132,7 +132,7 @@ def test_product_of_two_activations_is_exact(cli, cpu):
     net = Network("int8")
     queries, keys = net.rounded(feed(3, "m", 18)), net.rounded(feed(3, "m", 18), zero=140)
     scores = net.graph.op("MatMul", queries, net.graph.op("Transpose", keys, perm=[0, 2, 1]))
-    graph = net.graph.returning(net.rounded(net.graph.op("Reshape", scores, [-1]), scale=0.5))
+    graph = net.graph.returning(net.rounded(scores, scale=0.5))
     model, inputs = cli.save_model(graph), graph.sample_inputs(m=37)
     assert inexact(runner_on(cpu, cli, model)(inputs), Reference(model).run(inputs)) == []
     assert ["int8"] in [kernel["products"] for kernel in cli.inspect(model)["kernels"]]
