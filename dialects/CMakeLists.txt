@@ -47,6 +47,7 @@ opweave_front_dialect(OpweaveOrtDialect ort)
 opweave_front_dialect(OpweavePreviewDialect preview)
 opweave_front_dialect(OpweaveDmlDialect dml)
 opweave_front_dialect(OpweaveArmnnDialect armnn)
+opweave_front_dialect(OpweaveTfliteDialect tflite)
 
 # `opweave ops import` carries DirectML's annotations.
 file(READ dml/annotations.json annotations)

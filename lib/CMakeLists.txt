@@ -12,7 +12,17 @@ add_dependencies(OpweaveDialect OpweaveWeaveGenerated)
 opweave_library(OpweaveInterpreter Interpreter OpweaveDialect opweave_runtime)
 opweave_library(OpweaveOperators Operators OpweaveInterpreter)
 opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect OpweaveOrtDialect
-                OpweavePreviewDialect OpweaveDmlDialect OpweaveArmnnDialect onnx_proto)
+                OpweavePreviewDialect OpweaveDmlDialect OpweaveArmnnDialect OpweaveTfliteDialect
+                onnx_proto flatbuffers::flatbuffers)
+set(tflite_schema ${CMAKE_CURRENT_SOURCE_DIR}/Readers/TFLite/Schema.fbs)
+set(tflite_headers ${PROJECT_BINARY_DIR}/generated/Schema_generated.h
+                   ${PROJECT_BINARY_DIR}/generated/Schema_bfbs_generated.h)
+add_custom_command(
+  OUTPUT ${tflite_headers}
+  COMMAND flatbuffers::flatc --cpp --scoped-enums --bfbs-gen-embed -o ${PROJECT_BINARY_DIR}/generated
+          ${tflite_schema}
+  DEPENDS ${tflite_schema})
+target_sources(OpweaveReaders PRIVATE ${tflite_headers})
 opweave_library(OpweaveTransforms Transforms OpweaveOperators)
 opweave_library(OpweaveBodyCodegen Codegen/Body OpweaveDialect)
 opweave_library(OpweaveCpuCodegen Codegen/CPU OpweaveBodyCodegen lldELF lldCommon)

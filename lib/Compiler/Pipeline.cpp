@@ -9,6 +9,7 @@
 #include "opweave/Dialect/Model.h"
 #include "opweave/Dialect/Ort.h"
 #include "opweave/Dialect/Preview.h"
+#include "opweave/Dialect/TFLite.h"
 #include "opweave/Support/LayoutTags.h"
 #include "opweave/Transforms/HoistSlices.h"
 #include "opweave/Transforms/NarrowProducts.h"
@@ -285,6 +286,7 @@ void registerDialects(mlir::DialectRegistry &registry) {
   preview::registerDialect(registry);
   dml::registerDialect(registry);
   armnn::registerDialect(registry);
+  tflite::registerDialect(registry);
   cpu::registerDialects(registry);
   gpu::registerDialects(registry);
 }

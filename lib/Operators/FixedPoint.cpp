@@ -45,8 +45,10 @@ void check(Tensor sums, const OutputStage &stage) {
 } // namespace
 
 FixedPoint FixedPoint::of(double real) {
-  if (std::isnan(real) || real < 0 || real >= 0x1p30 - 1)
-    fail("its scales have the ratio {}, which must be from 0 to 2^30", real);
+  if (std::isnan(real) || real < 0)
+    fail("its scales have the ratio {}, which must not be negative", real);
+  // A tensor that was always zero in calibration has a scale such as 1e-35.
+  real = std::min(real, 0x1p30 - 1);
   int exponent = 0;
   int64_t multiplier = std::llround(std::frexp(real, &exponent) * kOne);
   if (multiplier == kOne) {
@@ -82,7 +84,13 @@ Tensor applyOutputStage(Tensor sums, const OutputStage &stage) {
   int64_t low = std::max(stage.low, static_cast<int64_t>(least)),
           high = std::min(stage.high, static_cast<int64_t>(most));
 
-  Tensor y = llvm::any_of(stage.scales, leftShift) ? sums << each(leftShift) : sums;
+  Tensor y = sums;
+  if (llvm::any_of(stage.scales,
+                   [&](FixedPoint scale) { return stage.bound > kOne >> leftShift(scale); }) &&
+      llvm::any_of(stage.scales, leftShift))
+    y = clamp(y, each([](FixedPoint scale) { return -kOne >> leftShift(scale); }),
+              each([](FixedPoint scale) { return (kOne - 1) >> leftShift(scale); }));
+  y = llvm::any_of(stage.scales, leftShift) ? y << each(leftShift) : y;
   y = mulHigh(y, each([](FixedPoint scale) { return scale.multiplier; }));
   bool foldsOffset = addendFits(stage, stage.offset);
   if (!foldsOffset && !addendFits(stage, 0)) {

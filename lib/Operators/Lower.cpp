@@ -4,6 +4,7 @@
 #include "Meanings.h"
 #include "ONNX/Structure.h"
 #include "ONNX/Tables.h"
+#include "TFLite/Tables.h"
 #include "opweave/Dialect/JsonNodes.h"
 #include "opweave/Operators/Native.h"
 
@@ -28,7 +29,8 @@ const Adapter *findAdapter(const front::Operator &op) {
                onnxContrib,     onnxRandom,    onnxText,       onnxContribAttention, onnxPreview})},
       {"directml", merged({dmlElements, dmlNetwork, dmlIndexing, dmlSampling, dmlQuantized})},
       {"armnn", merged({armnnElements, armnnMovement, armnnNetwork, armnnRecurrent, armnnComposites,
-                        armnnKernels})}};
+                        armnnKernels, tfliteShapes, tfliteIndexing, tfliteNumerics, tfliteRecurrent,
+                        tfliteControlFlow})}};
   auto table = kByConventions.find(op.dialect->conventions);
   if (table == kByConventions.end())
     return nullptr;
@@ -76,13 +78,14 @@ Results lowerWidened(const Node &node) {
     ElementType element = type.getElement();
     return (element.isFloat() || element == kBFloat16) && element.bytes < precision.bytes;
   };
-  // These ONNX operators choose their own result type, and a graph's nodes are each widened in
+  // These operators choose their own result type, and a graph's nodes are each widened in
   // turn.
   bool choosesType =
       node.op.dialect->conventions == "onnx" &&
       llvm::is_contained({"Bernoulli", "BitCast", "Cast", "CastLike", "DequantizeLinear", "EyeLike",
                           "LinearAttention", "RandomNormalLike", "RandomUniformLike"},
                          node.op.name);
+  choosesType |= node.op.dialect->name == "tflite" && node.op.name.ends_with("CAST");
   if (choosesType || node.op.definition->graph)
     return lowerWithConventions(node);
   Node wide = node;

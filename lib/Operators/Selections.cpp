@@ -31,7 +31,12 @@ Tensor orderOfRows(Tensor rows) {
               })[0];
 }
 
-/// The area of the intersection over that of the union, or 0 if they do not meet.
+Boxes pick(const Boxes &boxes, const std::function<Tensor(Tensor)> &from) {
+  return {from(boxes.top), from(boxes.left), from(boxes.bottom), from(boxes.right)};
+}
+
+} // namespace
+
 Tensor overlapOf(const Boxes &a, const Boxes &b) {
   auto area = [](const Boxes &box) {
     return relu(box.bottom - box.top) * relu(box.right - box.left);
@@ -40,12 +45,6 @@ Tensor overlapOf(const Boxes &a, const Boxes &b) {
                         minimum(a.right, b.right)});
   return where(0 < shared, shared / (area(a) + area(b) - shared), shared.like(0));
 }
-
-Boxes pick(const Boxes &boxes, const std::function<Tensor(Tensor)> &from) {
-  return {from(boxes.top), from(boxes.left), from(boxes.bottom), from(boxes.right)};
-}
-
-} // namespace
 
 Tensor nonZeroPositions(Tensor x) {
   Graph &graph = x.graph();

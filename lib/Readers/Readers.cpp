@@ -19,16 +19,32 @@ void readJson(ModelBuilder &model, const Json &root, Script &script) {
        kGraphVersionKey);
 }
 
+bool isTflite(llvm::StringRef bytes) { return bytes.substr(4, 4) == "TFL3"; }
+
+mlir::OwningOpRef<mlir::ModuleOp> readTfliteModel(mlir::MLIRContext &context,
+                                                  const std::string &path,
+                                                  std::unique_ptr<llvm::MemoryBuffer> contents,
+                                                  const ReadOptions &options) {
+  ModelBuilder model(context, path, options);
+  readTflite(model, std::move(contents));
+  return model.finish();
+}
+
 } // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const std::string &path,
                                             const ReadOptions &options, Script &script) {
-  return readModelBytes(context, path, readFile(path)->getBuffer(), options, script);
+  std::unique_ptr<llvm::MemoryBuffer> contents = readFile(path);
+  if (isTflite(contents->getBuffer()))
+    return readTfliteModel(context, path, std::move(contents), options);
+  return readModelBytes(context, path, contents->getBuffer(), options, script);
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> readModelBytes(mlir::MLIRContext &context,
                                                  const std::string &path, llvm::StringRef bytes,
                                                  const ReadOptions &options, Script &script) {
+  if (isTflite(bytes))
+    return readTfliteModel(context, path, llvm::MemoryBuffer::getMemBufferCopy(bytes), options);
   ModelBuilder model(context, path, options);
   llvm::StringRef name = path;
   if (name.ends_with_insensitive(".json") || name.ends_with_insensitive(".jsonc") ||

@@ -8,8 +8,7 @@ namespace opweave::ops {
 
 /// The number `multiplier * 2^(exponent - 31)`.
 struct FixedPoint {
-  /// The nearest one whose multiplier has 31 significant bits. Throws if `real` is negative or is
-  /// not below 2^30.
+  /// The nearest one whose multiplier has 31 significant bits. Throws if `real` is negative.
   static FixedPoint of(double real);
 
   /// Not negative.
@@ -33,7 +32,7 @@ struct OutputStage {
 };
 
 /// Rounds twice: the product with the multiplier with ties up, and then the shift to the right with
-/// ties away from zero. A shift to the left comes first, and wraps.
+/// ties away from zero. A shift to the left comes first, and saturates.
 Tensor applyOutputStage(Tensor sums, const OutputStage &stage);
 /// The same, with no offset and no clamp.
 Tensor scaleFixedPoint(Tensor x, FixedPoint scale, int64_t bound = int64_t{1} << 31);

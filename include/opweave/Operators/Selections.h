@@ -32,6 +32,8 @@ struct Boxes {
   /// Each is [batch, boxes].
   Tensor top, left, bottom, right;
 };
+/// The area of the intersection over that of the union, or 0 if they do not meet.
+Tensor overlapOf(const Boxes &a, const Boxes &b);
 /// Keeps, for each class of `scores` [batch, classes, boxes], at most `limit` boxes, best first,
 /// that overlap no better kept one by more than `maxOverlap`. Returns rows of batch, class and box.
 Tensor suppressOverlaps(const Boxes &boxes, Tensor scores, Tensor limit, Tensor maxOverlap,

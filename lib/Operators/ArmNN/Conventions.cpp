@@ -171,6 +171,8 @@ int64_t channelAxis(const Node &n, llvm::StringRef attribute) {
 }
 
 Results withArmnnConventions(const Node &node, const Adapter &meaning) {
+  if (node.op.dialect->name == "tflite")
+    return meaning(node);
   if (std::optional<Results> results = lowerInIntegers(node))
     return *results;
   if (std::optional<Results> results = lowerIntegerLstm(node))

@@ -100,17 +100,12 @@ Tensor fakeQuantization(const Node &n) {
                x.like(255));
 }
 
-Tensor reduction(const Node &n, llvm::StringRef axesName, llvm::StringRef operation) {
+Tensor reduction(const Node &n, llvm::StringRef operation) {
   static const llvm::StringMap<Function> kFunctions{{"Sum", Function::Add},
                                                     {"Max", Function::Max},
                                                     {"Min", Function::Min},
                                                     {"Prod", Function::Mul}};
-  Axes axes;
-  for (int64_t axis : n.integers(axesName, {}))
-    if (!llvm::is_contained(axes, n[0].axis(axis)))
-      axes.push_back(n[0].axis(axis));
-  if (axes.empty())
-    axes = axesFrom(0, n[0].rank());
+  Axes axes = reducedAxes(n);
   Tensor y = operation == "Mean" ? mean(n[0], axes) : reduce(kFunctions.at(operation), n[0], axes);
   return n.flag("KeepDims") ? y : squeeze(y, axes);
 }
@@ -130,6 +125,14 @@ Tensor activated(const Node &n, llvm::StringRef attribute, Tensor x) {
   return n.has(attribute) ? activation(n, attribute.str() + ".", x) : x;
 }
 
+Axes reducedAxes(const Node &n) {
+  Axes axes;
+  for (int64_t axis : n.integers(n.op.name == "Mean" ? "Axis" : "vAxis", {}))
+    if (!llvm::is_contained(axes, n[0].axis(axis)))
+      axes.push_back(n[0].axis(axis));
+  return axes.empty() ? axesFrom(0, n[0].rank()) : axes;
+}
+
 AdapterTable armnnElements() {
   AdapterTable table{
       {"Activation", [](const Node &n) { return activation(n, "", n[0]); }},
@@ -144,12 +147,12 @@ AdapterTable armnnElements() {
       {"FakeQuantization", fakeQuantization},
       {"Floor", [](const Node &n) { return floor(n[0]); }},
       {"LogicalBinary", binaryByAttribute},
-      {"Mean", [](const Node &n) { return reduction(n, "Axis", "Mean"); }},
+      {"Mean", [](const Node &n) { return reduction(n, "Mean"); }},
       {"Prelu", [](const Node &n) { return leakyRelu(n[0], n[1]); }},
       {"Quantize", toBeQuantized},
       {"Reduce",
        [](const Node &n) {
-         return reduction(n, "vAxis", n.get<weave::CaseAttr>("ReduceOperation").getName());
+         return reduction(n, n.get<weave::CaseAttr>("ReduceOperation").getName());
        }},
   };
   for (auto [layer, operation] : {std::pair("Addition", "Add"),

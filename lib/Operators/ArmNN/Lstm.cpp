@@ -3,8 +3,7 @@
 // is rounded wherever the layer has a scale.
 #include "opweave/Operators/Lstm.h"
 
-#include "Tables.h"
-#include "opweave/Operators/FixedPoint.h"
+#include "Integer.h"
 
 namespace opweave::ops {
 namespace {
@@ -167,33 +166,53 @@ private:
   }
 };
 
+/// Multiplies by the weights of several gates, each of `shape`, side by side.
+Activation productWith(const Layer &layer, const std::vector<std::string> &names,
+                       const Shape &shape) {
+  bool isDynamic = quantizesInputs(layer.n) && llvm::all_of(names, [&](const std::string &name) {
+                     return takesDynamicInputs(layer.info(name)) && !layer.info(name).isPerAxis();
+                   });
+  std::vector<Tensor> parts, scales;
+  for (const std::string &name : names) {
+    parts.push_back(conform(isDynamic ? layer.operand(name) : layer.real(name), shape));
+    if (isDynamic)
+      scales.push_back(broadcastTo(layer.n[0].like(layer.info(name).scales[0]), {shape[0]}));
+  }
+  Tensor weights = transposeMatrices(concat(parts, 0));
+  if (!isDynamic)
+    return [=](Tensor x) { return matmul(x, weights); };
+  return [=, all = concat(scales, 0),
+          isAsymmetric = layer.n.is("DynamicQuantization", "Asymmetric")](Tensor x) {
+    return dynamicMatmul(x, weights, all, isAsymmetric);
+  };
+}
+
 Results realLstm(const Node &n) {
   Layer layer(n);
   floatInput(n, 0);
   auto weightsFrom = [&](const std::string &source, const Dim &size) {
-    return transposeMatrices(layer.joined({layer.units, size}, [&](const std::string &gate) {
-      return layer.real(source + gate + "Weights");
-    }));
+    std::vector<std::string> names;
+    for (const std::string &gate : layer.gates)
+      names.push_back(source + gate + "Weights");
+    return productWith(layer, names, {layer.units, size});
   };
   auto biasOf = [&](const std::string &gate) { return layer.real(Layer::biasName(gate)); };
-  Tensor x = layer.steps(), recurrence = weightsFrom("RecurrentTo", layer.outputs);
-  Tensor projected = matmul(x, weightsFrom("InputTo", x.size(2)));
+  Activation recur = weightsFrom("RecurrentTo", layer.outputs);
+  Tensor x = layer.steps(), projected = weightsFrom("InputTo", x.size(2))(x);
   if (!layer.isNormalized())
     projected = projected + layer.joined({layer.units}, biasOf);
   LstmCell cell = layer.cell(biasOf);
   auto emit = [&](Tensor hidden) {
     if (!layer.isProjected())
       return hidden;
-    Optional bias =
-        layer.has("ProjectionBias") ? Optional(layer.real("ProjectionBias")) : Optional();
-    return clipped(gemm(hidden, false, layer.real("ProjectionWeights"), true, 1, bias, 1),
+    Tensor y = productWith(layer, {"ProjectionWeights"}, {layer.outputs, layer.units})(hidden);
+    return clipped(layer.has("ProjectionBias") ? y + layer.real("ProjectionBias") : y,
                    layer.projectionLimit());
   };
   States initial{layer.state("outputStateIn", layer.outputs),
                  layer.state("cellStateIn", layer.units)};
   return layer.results(runSteps(x.size(0), false, initial, [&](Tensor step, const States &states) {
-    States next =
-        cell.step(matmul(states[0], recurrence) + gatherAt(projected, step, 0), states[1]);
+    States next = cell.step(recur(states[0]) + gatherAt(projected, step, 0), states[1]);
     return States{conform(emit(next[0]), states[0].shape()), next[1]};
   }));
 }
@@ -346,8 +365,11 @@ private:
 } // namespace
 
 std::optional<Results> lowerIntegerLstm(const Node &n) {
-  if (!armnnRecurrent().contains(n.op.name) || n[0].element().bytes != 1 ||
-      inputInfo(n, 0).scales.size() != 1 || n.has("FusedActivation"))
+  if (!armnnRecurrent().contains(n.op.name) || n.has("FusedActivation"))
+    return std::nullopt;
+  if (n[0].element().isFloat() && quantizesInputs(n))
+    return realLstm(n);
+  if (n[0].element().bytes != 1 || inputInfo(n, 0).scales.size() != 1)
     return std::nullopt;
   return IntegerLstm(n).lower();
 }

@@ -1,17 +1,31 @@
 // Layers that make tensors, or move their elements.
 #include "Tables.h"
+#include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Operators/Blocks.h"
+#include "opweave/Operators/Measures.h"
 
 namespace opweave::ops {
 namespace {
 
-Shape shapeIn(const Node &n, llvm::StringRef name) {
-  llvm::ArrayRef<int64_t> sizes = n.get<mlir::DenseI64ArrayAttr>(name);
-  return {sizes.begin(), sizes.end()};
+constexpr int64_t kMaxListLength = 4096;
+
+/// The input that stands in for the field of the same name.
+Optional inputFor(const Node &n, llvm::StringRef name) {
+  const std::vector<ValueDefinition> &all = n.op.definition->operands;
+  auto found =
+      llvm::find_if(all, [&](const auto &input) { return name.equals_insensitive(input.name); });
+  return found == all.end() ? std::nullopt : n.optional(found - all.begin());
+}
+
+Axes constantsIn(const Node &n, llvm::StringRef name) {
+  Shape values = shapeIn(n, name);
+  if (!isConstant(values))
+    fail("{} must be known at compile time", name.str());
+  return evaluate(values, {});
 }
 
 Shape inputOrAttribute(const Node &n, llvm::StringRef name) {
-  return n.hasInput(1) ? n.sizes(1) : shapeIn(n, name);
+  return n.hasInput(1) ? integersIn(n[1]) : shapeIn(n, name);
 }
 
 /// A table that is given row by row.
@@ -27,7 +41,7 @@ std::vector<Shape> rowsOf(const Node &n, llvm::StringRef name, size_t rows, size
 
 /// What goes before and after each of `axes` axes.
 std::pair<Shape, Shape> marginsOf(const Node &n, llvm::StringRef name, size_t axes) {
-  if (!n.has(name))
+  if (!n.has(name) && !inputFor(n, name))
     return {Shape(axes), Shape(axes)};
   Shape before, after;
   for (const Shape &pair : rowsOf(n, name, axes, 2)) {
@@ -49,7 +63,7 @@ Tensor concatenation(const Node &n) {
 Tensor viewOf(Tensor x, const Shape &origin, const Shape &sizes) {
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     x.graph().require(
-        min(sizes[axis], x.size(axis) - origin[axis] - sizes[axis]),
+        min(min(origin[axis], sizes[axis]), x.size(axis) - origin[axis] - sizes[axis]),
         fmt::format("{} elements from {} do not fit into the input", str(sizes), str(origin)));
     x = take(x, axis, origin[axis], sizes[axis]);
   }
@@ -84,8 +98,8 @@ Tensor sliceBySize(const Node &n) {
 }
 
 Tensor stridedSlice(const Node &n) {
-  Axes begin = n.integers("Begin", {}), end = n.integers("End", {}),
-       steps = n.integers("Stride", {});
+  Shape begin = shapeIn(n, "Begin"), end = shapeIn(n, "End");
+  Axes steps = constantsIn(n, "Stride");
   int64_t count = std::ssize(begin), axis = 0;
   if (end.size() != begin.size() || steps.size() != begin.size() || count > 2 * kMaxRank)
     fail("Begin, End and Stride must be equally long, with at most {} entries", 2 * kMaxRank);
@@ -103,14 +117,16 @@ Tensor stridedSlice(const Node &n) {
     } else if (isSet("NewAxisMask", i)) {
       x = unsqueeze(x, {axis++});
     } else if (isSet("ShrinkAxisMask", i)) {
-      Dim at = isSet("BeginMask", i) ? 0 : begin[i] < 0 ? x.size(axis) + begin[i] : begin[i];
+      Dim isNegative = min(max(0 - begin[i], 0), 1);
+      Dim at = isSet("BeginMask", i) ? 0 : begin[i] + x.size(axis) * isNegative;
       n.graph().require(min(at, x.size(axis) - 1 - at),
-                        fmt::format("the position {} is out of range", begin[i]));
+                        fmt::format("the position {} is out of range", begin[i].str()));
       x = squeeze(take(x, axis, at, 1), {axis});
     } else {
       int64_t far = steps[i] > 0 ? kMaxTensorBytes : -kMaxTensorBytes;
+      Dim last = n.flag("EndIsOffset") ? begin[i] + end[i] : end[i];
       x = slice(x, axis++, isSet("BeginMask", i) ? -far : begin[i],
-                isSet("EndMask", i) ? far : end[i], steps[i]);
+                isSet("EndMask", i) ? far : last, steps[i]);
     }
   }
   return x;
@@ -119,7 +135,7 @@ Tensor stridedSlice(const Node &n) {
 Tensor padding(const Node &n) {
   auto [before, after] = marginsOf(n, "PadList", n[0].rank());
   if (n.is("PaddingMode", "Constant"))
-    return pad(n[0], before, after, n.scalar("PadValue"));
+    return pad(n[0], before, after, inputFor(n, "PadValue").value_or(n.scalar("PadValue")));
   return pad(n[0], before, after,
              n.is("PaddingMode", "Reflect") ? PadMode::Reflect : PadMode::Symmetric);
 }
@@ -139,6 +155,13 @@ Tensor permute(const Node &n) {
     order.push_back(llvm::find(targets, axis) - targets.begin());
   if (llvm::is_contained(order, std::ssize(targets)))
     fail("DimMappings [{}] is not an order of axes", fmt::join(targets, ", "));
+  return transpose(n[0], order);
+}
+
+Tensor transposeAxes(const Node &n) {
+  Axes order = constantsIn(n, "DimMappings");
+  for (int64_t &axis : order)
+    axis = n[0].axis(axis);
   return transpose(n[0], order);
 }
 
@@ -189,6 +212,28 @@ Tensor reverse(const Node &n) {
 
 } // namespace
 
+Shape integersIn(Tensor list) {
+  Dim count = product(list.shape());
+  if (!count.isConstant() || count.constant() > kMaxListLength || !list.element().isInteger())
+    fail("a list must have a fixed number of integers, at most {}, and this one is {}",
+         kMaxListLength, list.type().describe());
+  list = reshape(list, {count});
+  Shape values;
+  for (int64_t i = 0; i < count.constant(); ++i) {
+    std::optional<Dim> known = evaluateSize(list.value(), {i});
+    Tensor element = take(list, 0, i, 1);
+    values.push_back(known ? *known : measure(element) - measure(-element));
+  }
+  return values;
+}
+
+Shape shapeIn(const Node &n, llvm::StringRef name) {
+  if (Optional input = inputFor(n, name))
+    return integersIn(*input);
+  llvm::ArrayRef<int64_t> sizes = n.get<mlir::DenseI64ArrayAttr>(name);
+  return {sizes.begin(), sizes.end()};
+}
+
 AdapterTable armnnMovement() {
   return {
       {"BatchToSpaceNd", toSpace},
@@ -215,7 +260,7 @@ AdapterTable armnnMovement() {
       {"Stack", stacking},
       {"StridedSlice", stridedSlice},
       {"Tile", [](const Node &n) { return tile(n[0], shapeIn(n, "Multiples")); }},
-      {"Transpose", [](const Node &n) { return transpose(n[0], n.integers("DimMappings", {})); }},
+      {"Transpose", transposeAxes},
   };
 }
 

@@ -74,25 +74,7 @@ Tensor convolution(const Node &n) {
 
 Tensor transposedConvolution(const Node &n) {
   checkFloats(n);
-  for (size_t position : {0, 1})
-    checkRank(n, position, 4);
-  Tensor x = channelsFirst(n, n[0]), weights = moveAxis(channelsFirst(n, n[1]), 1, 0);
-  Window window = givenWindow(n, spatialSizes(weights));
-  window.check(x);
-  Axes given = n.integers("OutputShape", {});
-  if (n.flag("OutputShapeEnabled") && given.size() != 4)
-    fail("OutputShape must have 4 sizes");
-  Shape sizes;
-  for (size_t i = 0; i < 2; ++i) {
-    Dim size = x.shape()[2 + i], whole = (size - 1) * window.strides[i] + window.sizes[i];
-    if (n.flag("OutputShapeEnabled"))
-      sizes.emplace_back(given[i + (channelAxis(n) == 1 ? 2 : 1)]);
-    else
-      sizes.push_back(n.flag("PadToSame") ? size * window.strides[i]
-                                          : whole - window.before[i] - window.after[i]);
-    if (n.flag("PadToSame"))
-      window.before[i] = floorDiv(max(whole - sizes[i], 0), 2);
-  }
+  auto [x, weights, window, sizes] = transposedConvolutionOf(n);
   return inDataLayout(n, plusBias(n, convTransposed(x, weights, 1, window, sizes), 1));
 }
 
@@ -179,14 +161,9 @@ Tensor resizePositions(const Node &n, const Dim &from, const Dim &to) {
 }
 
 Tensor resize(const Node &n) {
-  checkRank(n, 0, 4);
-  Shape sizes =
-      n.hasInput(1) ? n.sizes(1) : Shape{n.integer("TargetHeight"), n.integer("TargetWidth")};
-  if (sizes.size() != 2 || llvm::is_contained(sizes, Dim(0)))
-    fail("it needs a positive height and width to resize to");
   std::vector<AxisPositions> axes;
   int64_t axis = channelAxis(n) == 1 ? 2 : 1;
-  for (const Dim &size : sizes) {
+  for (const Dim &size : resizedSizes(n)) {
     n.graph().require(n[0].size(axis) - 1, "the image must not be empty");
     axes.push_back({axis, resizePositions(n, n[0].size(axis), size)});
     ++axis;
@@ -216,6 +193,39 @@ Convolution convolutionOf(const Node &n) {
     fail("the number of channels must be fixed");
   return {x, weights, groups.isConstant() ? groups.constant() : 1,
           windowOver(n, x, spatialSizes(weights))};
+}
+
+TransposedConvolution transposedConvolutionOf(const Node &n) {
+  for (size_t position : {0, 1})
+    checkRank(n, position, 4);
+  Tensor x = channelsFirst(n, n[0]), weights = moveAxis(channelsFirst(n, n[1]), 1, 0);
+  Window window = givenWindow(n, spatialSizes(weights));
+  window.check(x);
+  bool isGiven = n.flag("OutputShapeEnabled");
+  Shape given = isGiven ? shapeIn(n, "OutputShape") : Shape();
+  if (isGiven && given.size() != 4)
+    fail("OutputShape must have 4 sizes");
+  Shape sizes;
+  for (size_t i = 0; i < 2; ++i) {
+    Dim size = x.shape()[2 + i], whole = (size - 1) * window.strides[i] + window.sizes[i];
+    if (isGiven)
+      sizes.push_back(given[i + (channelAxis(n) == 1 ? 2 : 1)]);
+    else
+      sizes.push_back(n.flag("PadToSame") ? size * window.strides[i]
+                                          : whole - window.before[i] - window.after[i]);
+    if (n.flag("PadToSame"))
+      window.before[i] = floorDiv(max(whole - sizes[i], 0), 2);
+  }
+  return {x, weights, window, sizes};
+}
+
+Shape resizedSizes(const Node &n) {
+  checkRank(n, 0, 4);
+  Shape sizes =
+      n.hasInput(1) ? n.sizes(1) : Shape{n.integer("TargetHeight"), n.integer("TargetWidth")};
+  if (sizes.size() != 2 || llvm::is_contained(sizes, Dim(0)))
+    fail("it needs a positive height and width to resize to");
+  return sizes;
 }
 
 Window poolingWindowOf(const Node &n, Tensor x) {

@@ -59,6 +59,16 @@ inline Tensor inDataLayout(const Node &n, Tensor x) { return moveAxis(x, 1, chan
 /// Applies the ActivationDescriptor in `attribute`, if the node has one.
 Tensor activated(const Node &n, llvm::StringRef attribute, Tensor x);
 
+/// Those of Mean or Reduce, each once.
+Axes reducedAxes(const Node &n);
+
+// Movement.cpp
+
+/// The elements of a short list. Those that depend on data are measured at run time.
+Shape integersIn(Tensor list);
+/// A field, or the input that has its name and stands in for it.
+Shape shapeIn(const Node &n, llvm::StringRef name);
+
 // Network.cpp: these only move elements, so they serve stored integers too.
 
 /// A convolution's operands in the library's layouts.
@@ -70,6 +80,17 @@ struct Convolution {
 
 /// Of Convolution2d, Convolution3d or DepthwiseConvolution2d.
 Convolution convolutionOf(const Node &n);
+
+struct TransposedConvolution {
+  Tensor input, weights;
+  Window window;
+  /// The result's spatial sizes.
+  Shape sizes;
+};
+
+TransposedConvolution transposedConvolutionOf(const Node &n);
+/// Resize's height and width.
+Shape resizedSizes(const Node &n);
 /// Of Pooling2d or Pooling3d. `x` has its channels first.
 Window poolingWindowOf(const Node &n, Tensor x);
 /// The two sides of FullyConnected's or BatchMatMul's product.
@@ -79,7 +100,7 @@ Optional biasOf(const Node &n);
 
 // Lstm.cpp
 
-/// The finished results of an LSTM layer whose input has 8 bits.
+/// The finished results of an LSTM layer whose input has 8 bits, or gets them on each run.
 std::optional<Results> lowerIntegerLstm(const Node &n);
 
 // Integer.cpp
