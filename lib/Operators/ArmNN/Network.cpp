@@ -239,6 +239,16 @@ Window poolingWindowOf(const Node &n, Tensor x) {
   }
   Window window = windowOver(n, x, sizes);
   window.roundsUp = n.is("OutputShapeRounding", "Ceiling");
+  for (size_t i = 0; i < sizes.size() && !n.flag("PadToSame"); ++i) {
+    if (window.after[i].constant() < sizes[i])
+      continue;
+    if (window.roundsUp)
+      fail("with Ceiling, the padding at an end must be smaller than the window");
+    // The last window is dropped if it starts in that padding.
+    Dim end = window.before[i] + x.shape()[2 + i], stride = window.strides[i];
+    Dim last = floorDiv(end + window.after[i] - sizes[i], stride) * stride;
+    window.after[i] = window.after[i] - stride * min(max(last - end + 1, 0), 1);
+  }
   return window;
 }
 
