@@ -35,6 +35,10 @@ std::vector<cpu::Target> cpusOf(const Options &options) {
     // A triple alone stands for any CPU of its architecture.
     if (triple && options.cpu.empty())
       cpu.features.clear();
+    // An artifact asks for no extension that it cannot have a use for.
+    if (options.precision != "bf16")
+      std::erase_if(cpu.features,
+                    [](const std::string &feature) { return feature.ends_with("bf16"); });
     if (triple && llvm::Triple(cpu.triple).getArch() != triple->getArch())
       fail("'{}' is not a CPU of the triple '{}'; name one such as {}", name.str(), options.triple,
            usual);

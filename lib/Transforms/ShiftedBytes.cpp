@@ -41,8 +41,10 @@ ShiftedBytes::Shifted ShiftedBytes::shift(Value bytes, ElementType type, int64_t
     return {cloneOn(op, operands, builder), offset};
   }
   ops::Graph graph(builder, bytes.getLoc());
-  // Bytes wrap, so the offset can be added before they are cut from an int32.
-  ElementwiseOp cut = type.bytes == 1 ? applying(Function::Cast, bytes) : nullptr;
+  // Bytes wrap, so the offset can be added before they are cut from an int32. What was
+  // just quantized is right in its low 16 bits too.
+  ElementwiseOp cut =
+      type.bytes == 1 || Quantized::of(bytes) ? applying(Function::Cast, bytes) : nullptr;
   bool isCut = cut && typeOf(cut.getInputs()[0]).getElement() == kInt32;
   Tensor wide = ops::cast({graph, isCut ? cut.getInputs()[0] : bytes}, kInt32);
   return {ops::cast(wide + static_cast<double>(offset), type).value(), offset,

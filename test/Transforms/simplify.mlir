@@ -147,3 +147,13 @@ func.func @unless_it_mixes_a_repeated_axis_with_another(%x: !row) -> !flat {
   %1 = weave.reshape %0 : (!square) -> !flat
   return %1 : !flat
 }
+
+// CHECK-LABEL: @the_largest_of_all_needs_no_view
+// CHECK: weave.reduce max %arg0
+// CHECK: weave.reduce add %{{[0-9]+}}
+func.func @the_largest_of_all_needs_no_view(%x: !weave.tensor<[2, 3] float32>) -> (!weave.tensor<[1] float32>, !weave.tensor<[1] float32>) {
+  %0 = weave.reshape %x : (!weave.tensor<[2, 3] float32>) -> !weave.tensor<[6] float32>
+  %1 = weave.reduce max %0 {axes = array<i64: 0>} : (!weave.tensor<[6] float32>) -> !weave.tensor<[1] float32>
+  %2 = weave.reduce add %0 {axes = array<i64: 0>} : (!weave.tensor<[6] float32>) -> !weave.tensor<[1] float32>
+  return %1, %2 : !weave.tensor<[1] float32>, !weave.tensor<[1] float32>
+}

@@ -1,6 +1,7 @@
 // Dot products of the narrow elements in 4-byte words, and which types a target does them in.
 #include "Dots.h"
 
+#include "KeepAlive.h"
 #include "opweave/Codegen/Arithmetic.h"
 #include "opweave/Codegen/Product.h"
 #include "opweave/Dialect/KernelForms.h"
@@ -99,7 +100,10 @@ Value emitDot(CpuBuilder &b, const Target &target, ElementType input, Value x, V
     Value part = mlir::vector::ShuffleOp::create(b, products, products, picked);
     total = total ? codegen::emitFunction(b, weave::Function::Add, kInt32, {total, part}) : part;
   }
-  return codegen::emitFunction(b, weave::Function::Add, kInt32, {total, sums});
+  sums = codegen::emitFunction(b, weave::Function::Add, kInt32, {total, sums});
+  // LLVM would otherwise add up the products of several steps first, and spill.
+  keepAlive(b, sums);
+  return sums;
 }
 
 } // namespace opweave::cpu

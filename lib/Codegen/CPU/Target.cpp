@@ -18,6 +18,9 @@ void describeX86(Target &target, llvm::function_ref<bool(const std::string &)> h
     if (has(feature))
       target.features.emplace_back(feature);
 #undef OPWEAVE_NAME
+  // It is the same instructions, which some CPUs with AVX-512 lack in this encoding.
+  if (target.has("avx512vnni"))
+    std::erase(target.features, "avxvnni");
   target.vectorBytes = has("avx512vl") ? 64 : has("avx") ? 32 : 16;
   if (target.name.starts_with("znver"))
     target.addPipes = 2;
