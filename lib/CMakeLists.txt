@@ -13,7 +13,7 @@ opweave_library(OpweaveInterpreter Interpreter OpweaveDialect opweave_runtime)
 opweave_library(OpweaveOperators Operators OpweaveInterpreter)
 opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect OpweaveOrtDialect
                 OpweavePreviewDialect OpweaveDmlDialect OpweaveArmnnDialect OpweaveTfliteDialect
-                onnx_proto flatbuffers::flatbuffers)
+                onnx_proto flatbuffers::flatbuffers_shared)
 set(tflite_schema ${CMAKE_CURRENT_SOURCE_DIR}/Readers/TFLite/Schema.fbs)
 set(tflite_headers ${PROJECT_BINARY_DIR}/generated/Schema_generated.h
                    ${PROJECT_BINARY_DIR}/generated/Schema_bfbs_generated.h)
