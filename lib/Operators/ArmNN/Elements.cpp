@@ -20,6 +20,9 @@ Tensor activation(const Node &n, const std::string &prefix, Tensor x) {
   auto parameter = [&](const char *name) {
     return x.like(n.has(prefix + name) ? n.real(prefix + name) : 0);
   };
+  if (llvm::StringRef name = n.get<weave::CaseAttr>(prefix + "Function").getName();
+      !x.element().isFloat() && !llvm::is_contained({"ReLu", "BoundedReLu", "Abs", "Square"}, name))
+    fail("{} needs floats, or integers with Scales in InputInfos", name.str());
   Tensor a = parameter("A"), b = parameter("B");
   return chosen<std::function<Tensor()>>(
       n, prefix + "Function",
@@ -106,7 +109,10 @@ Tensor reduction(const Node &n, llvm::StringRef operation) {
                                                     {"Min", Function::Min},
                                                     {"Prod", Function::Mul}};
   Axes axes = reducedAxes(n);
-  Tensor y = operation == "Mean" ? mean(n[0], axes) : reduce(kFunctions.at(operation), n[0], axes);
+  // The mean of plain integers fits their type even where their sum does not.
+  Tensor y = operation != "Mean"          ? reduce(kFunctions.at(operation), n[0], axes)
+             : n[0].element().isInteger() ? cast(mean(cast(n[0], kInt64), axes), n[0].element())
+                                          : mean(n[0], axes);
   return n.flag("KeepDims") ? y : squeeze(y, axes);
 }
 

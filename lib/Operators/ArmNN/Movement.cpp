@@ -127,7 +127,7 @@ Tensor stridedSlice(const Node &n) {
       Dim last = n.flag("EndIsOffset") ? begin[i] + end[i] : end[i];
       // Going back from before the first element takes nothing, where ONNX takes that one.
       if (steps[i] < 0 && !isSet("BeginMask", i))
-        x = take(x, axis, 0, x.size(axis) * min(max(x.size(axis) + begin[i] + 1, 0), 1));
+        x = take(x, axis, 0, x.size(axis) * min(max(x.size(axis) + min(begin[i], 0) + 1, 0), 1));
       x = slice(x, axis++, isSet("BeginMask", i) ? -far : begin[i],
                 isSet("EndMask", i) ? far : last, steps[i]);
     }

@@ -50,6 +50,7 @@ FAULTS = [
     ("Dequantize", [BYTES], infos([Quantization("int8", 1, 200)]), "200 does not fit int8"),
     ("Dequantize", [BYTES], infos([Quantization("uint8", 1)]), "calls it QAsymmU8"),
     ("Dequantize", [BYTES], infos([Quantization("int8", [1, 2], axis=1)]), "2 scales along axis 1"),
+    ("Activation", [BYTES], {"Function": "HardSwish"}, "HardSwish needs floats"),
     ("Cast", [IMAGE], {}, "needs a DataType"),
     ("FakeQuantization", [IMAGE], {"Min": 6}, "Min must be below Max"),
     ("ArgMinMax", [IMAGE], {"Output_Type": "Float32"}, "Signed32 or Signed64"),

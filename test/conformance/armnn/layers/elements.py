@@ -111,6 +111,7 @@ def reductions(t):
     t.check("Reduce", [x], x.sum())
     t.check("Mean", [x], x.mean(axis=1, keepdims=True), Axis=[1, -2], KeepDims=True, open_axis=1)
     t.check("Mean", [x], x.mean())
+    t.check("Mean", [np.int8([100, 120, 111])], np.int8(110))
     tied = np.round(x * 3)
     t.check("ArgMinMax", [tied], tied.argmin(-1).astype(np.int32))
     t.check("ArgMinMax", [tied], tied.argmax(1), Function="Max", Axis=1, Output_Type="Signed64")
