@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Opweave)
 set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/opweave)
 
-set(runtime_headers runtime.h tensor.h plugin.h model.h result.h)
+set(runtime_headers runtime.h random.h tensor.h plugin.h model.h result.h)
 list(TRANSFORM runtime_headers PREPEND include/opweave/ OUTPUT_VARIABLE runtime_header_files)
 install(FILES ${runtime_header_files} DESTINATION ${header_folder} COMPONENT runtime)
 install(TARGETS opweave_runtime opweave_runtime_static EXPORT OpweaveRuntime COMPONENT runtime)

@@ -5,6 +5,7 @@
 #include "Native.h"
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/Model.h"
+#include "opweave/Runtime/RandomSymbols.h"
 #include "opweave/Runtime/Steps.h"
 #include "opweave/Support/Error.h"
 
@@ -97,6 +98,12 @@ private:
       values[result] = tensor;
   }
 
+  /// Random operators draw the first run of seed 0.
+  int64_t valueOf(const Dim &size) const {
+    bool isRandom = size.isSymbol() && llvm::is_contained(artifact::kRandomSymbols, size.str());
+    return isRandom ? 0 : evaluate(size, symbols);
+  }
+
   static bool isTrue(const HostTensor &condition) { return condition.values<int64_t>()[0] != 0; }
 
   std::vector<HostTensor> runLoop(LoopOp loop) {
@@ -138,7 +145,7 @@ private:
     llvm::TypeSwitch<mlir::Operation *>(op)
         .Case([&](ConstantOp c) { unpack(fromAttribute(c.getValue()), type.getLayout(), result); })
         .Case([&](IotaOp) { result.write<int64_t>(0, identityOrder(result.size())); })
-        .Case([&](DimOp d) { result.write<int64_t>(0, {{evaluate(d.getValue(), symbols)}}); })
+        .Case([&](DimOp d) { result.write<int64_t>(0, {{valueOf(d.getValue())}}); })
         .Case([&](ElementwiseOp e) { evaluateElementwise(e.getFunction(), operands, result); })
         .Case([&](ReduceOp r) { evaluateReduce(r, operands, result); })
         .Case<ScatterOp, ScanOp, SortOp>([&](auto) { evaluateSequential(op, operands, result); })

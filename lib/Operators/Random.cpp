@@ -1,6 +1,7 @@
 #include "opweave/Operators/Random.h"
 
 #include "opweave/Operators/ControlFlow.h"
+#include "opweave/Runtime/RandomSymbols.h"
 #include "opweave/Support/Error.h"
 
 #include <numbers>
@@ -51,15 +52,21 @@ std::pair<Tensor, Tensor> philox(Tensor state, const Shape &shape) {
 }
 
 Tensor RandomSource::words(const Shape &shape) {
-  // The high half of the counter tells the draws and the turns apart.
+  // The counter's first word numbers the blocks, and the others tell runs, draws and turns apart.
   std::vector<int64_t> state{
       0, 0, draws++, 0, static_cast<uint32_t>(key), static_cast<uint32_t>(key >> 32)};
   Tensor turns = graph.size(0);
   for (Tensor turn : enclosingTurns(graph))
     turns = turns * kKeySteps[0] + turn;
-  return philox(where(equal(graph.iota(6), 3), cast(turns, kUInt32), graph.vector(kUInt32, state)),
-                shape)
-      .first;
+  Tensor mixed = graph.vector(kUInt32, state);
+  auto mixIn = [&](int position, Tensor value) {
+    mixed = where(equal(graph.iota(6), position), mixed ^ cast(value, kUInt32), mixed);
+  };
+  mixIn(1, graph.size(Dim::symbol(artifact::kRunSymbol)));
+  mixIn(3, turns);
+  if (!isSeeded)
+    mixIn(4, graph.size(Dim::symbol(artifact::kSeedSymbol)));
+  return philox(mixed, shape).first;
 }
 
 Tensor RandomSource::uniform(const Shape &shape, ElementType type) {

@@ -9,6 +9,7 @@
 #include "opweave/Dialect/Weave.h"
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Interpreter/Stored.h"
+#include "opweave/random.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -121,6 +122,8 @@ std::vector<KernelVerdict> checkKernels(mlir::func::FuncOp graph, Session &sessi
     opweave_context_profile(session.context.get(), nullptr);
     opweave_context_observe(session.context.get(), nullptr, nullptr);
   });
+  // The numbers that the interpreter draws.
+  opweave_context_set_seed(session.context.get(), 0);
   session.run(inputs);
   if (checker.failure)
     std::rethrow_exception(checker.failure);

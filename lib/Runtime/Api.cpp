@@ -3,6 +3,7 @@
 #include "Devices.h"
 #include "Failure.h"
 #include "Plugins.h"
+#include "opweave/random.h"
 
 struct opweave_memory { // NOLINT(readability-identifier-naming)
   opweave::runtime::Device &device;
@@ -144,6 +145,10 @@ opweave_status opweave_context_set_thread_pool(opweave_context *context,
                                                const opweave_thread_pool *pool) {
   return guarded(context && (!pool || pool->parallel_for),
                  [&] { context->executor->borrowThreads(pool); });
+}
+
+opweave_status opweave_context_set_seed(opweave_context *context, uint32_t seed) {
+  return guarded(context, [&] { context->draws.restart(seed); });
 }
 
 opweave_status opweave_run(opweave_context *context, const opweave_tensor *inputs,

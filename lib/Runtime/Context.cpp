@@ -35,7 +35,8 @@ void countBytes(std::span<const opweave_port> ports, const int64_t *sizes,
 
 opweave_context::opweave_context(const opweave_model &model, std::string_view device,
                                  size_t threads)
-    : model(model), descriptor(*model.descriptor), outputSizes(descriptor.outputSizes.size) {
+    : draws(*model.descriptor), model(model), descriptor(*model.descriptor),
+      outputSizes(descriptor.outputSizes.size) {
   model.checkCpu();
   if (std::string target = targetOf(device); target != model.target())
     refuseArgument("the model was compiled for " + std::string(model.target()) +
@@ -115,6 +116,7 @@ void opweave_context::run(Inputs inputs, std::span<opweave_tensor> outputs) {
   for (size_t i = 0; job.profile && i < descriptor.launches.size; ++i)
     job.profile[i] = {descriptor.launches.data[i].name, descriptor.launches.data[i].sourceNodes};
   model.countRun();
+  draws.bindNextRun(job.sizes);
   Job &last = walker ? walk() : job;
   executor->checkBindings(job.inputs, last.outputs);
   executor->run(last);

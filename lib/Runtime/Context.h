@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Draws.h"
 #include "Walker.h"
 
 #include <optional>
@@ -21,6 +22,7 @@ public:
 
   opweave::runtime::Job job;
   std::unique_ptr<opweave::runtime::Executor> executor;
+  opweave::runtime::Draws draws;
 
 private:
   using Inputs = std::span<const opweave_tensor>;

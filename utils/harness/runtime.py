@@ -108,6 +108,18 @@ class CDevice(ctypes.Structure):
     )
 
 
+class CPlan(ctypes.Structure):
+    _fields_ = (("cpu", c_char_p), ("weight_bytes", c_int64), ("workspace_bytes", c_int64))
+
+
+Task = ctypes.CFUNCTYPE(None, c_void_p, c_size_t)
+ParallelFor = ctypes.CFUNCTYPE(None, c_void_p, c_size_t, Task, c_void_p)
+
+
+class CThreadPool(ctypes.Structure):
+    _fields_ = (("threads", c_size_t), ("parallel_for", ParallelFor), ("user", c_void_p))
+
+
 Observer = ctypes.CFUNCTYPE(None, c_void_p, c_size_t, POINTER(c_void_p), c_size_t)
 
 # The result type, then the argument types.
@@ -122,12 +134,16 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "opweave_model_kernel_count": (c_size_t, c_void_p),
     "opweave_model_input": (POINTER(CPort), c_void_p, c_size_t),
     "opweave_model_output": (POINTER(CPort), c_void_p, c_size_t),
+    "opweave_model_plan": (c_int, c_void_p, POINTER(CTensor), c_size_t, POINTER(CPlan), c_void_p),
     "opweave_context_create": (c_int, c_void_p, c_size_t, POINTER(c_void_p)),
     "opweave_context_create_on": (c_int, c_void_p, c_char_p, c_size_t, POINTER(c_void_p)),
     "opweave_context_device": (POINTER(CDevice), c_void_p),
     "opweave_context_bind_input": (c_int, c_void_p, c_size_t, c_uint64, c_size_t),
     "opweave_context_bind_output": (c_int, c_void_p, c_size_t, c_uint64, c_size_t),
     "opweave_context_workspace": (c_void_p, c_void_p, POINTER(c_size_t)),
+    "opweave_context_set_workspace": (c_int, c_void_p, c_void_p, c_size_t),
+    "opweave_context_set_thread_pool": (c_int, c_void_p, POINTER(CThreadPool)),
+    "opweave_context_set_seed": (c_int, c_void_p, ctypes.c_uint32),
     "opweave_context_free": (None, c_void_p),
     "opweave_context_threads": (c_size_t, c_void_p),
     "opweave_run": (c_int, c_void_p, POINTER(CTensor), c_size_t, POINTER(CTensor), c_size_t),
@@ -217,6 +233,13 @@ class Model:
     def __exit__(self, *_: object) -> None:
         library().opweave_model_free(self.handle)
 
+    def workspace_bytes(self, inputs: list[CTensor]) -> int:
+        api, plan = library(), CPlan()
+        kernels = (KernelProfile * api.opweave_model_kernel_count(self.handle))()
+        views = (CTensor * len(inputs))(*inputs)
+        _check(api.opweave_model_plan(self.handle, views, len(inputs), byref(plan), kernels))
+        return int(plan.workspace_bytes)
+
     def _ports(self, count: Callable[..., int], port_at: Callable[..., Any]) -> list[Port]:
         ports = (port_at(self.handle, index).contents for index in range(count(self.handle)))
         return [
@@ -258,6 +281,17 @@ class Context:
 
     def bind_output(self, index: int, address: int, size: int) -> None:
         _check(library().opweave_context_bind_output(self.handle, index, address, size))
+
+    def set_workspace(self, memory: Tensor) -> None:
+        """`memory` must outlive the runs that use it."""
+        api = library()
+        _check(api.opweave_context_set_workspace(self.handle, memory.ctypes.data, memory.nbytes))
+
+    def set_thread_pool(self, pool: CThreadPool) -> None:
+        _check(library().opweave_context_set_thread_pool(self.handle, byref(pool)))
+
+    def set_seed(self, seed: int) -> None:
+        _check(library().opweave_context_set_seed(self.handle, seed))
 
     def prepare(self, inputs: list[CTensor]) -> Callable[[], ctypes.Array[CTensor]]:
         """Returns a call that only runs the model. Its results are views into the context."""

@@ -5,10 +5,12 @@
 namespace opweave::ops {
 
 /// Draws float32 numbers, or float64 ones for that `type`. Each draw is independent of the others,
-/// and is a function of the key, the draws before it and the turns of the loops around it.
+/// and is a function of the key, the run, the draws before it and the turns of the loops around it.
+/// Unless the key `isSeeded`, the context's seed goes into it.
 class RandomSource {
 public:
-  RandomSource(Graph &graph, uint64_t key) : graph(graph), key(key) {}
+  RandomSource(Graph &graph, uint64_t key, bool isSeeded)
+      : graph(graph), key(key), isSeeded(isSeeded) {}
 
   /// In [0, 1).
   Tensor uniform(const Shape &shape, ElementType type);
@@ -21,6 +23,7 @@ private:
 
   Graph &graph;
   uint64_t key;
+  bool isSeeded;
   int64_t draws = 0;
 };
 

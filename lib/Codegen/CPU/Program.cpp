@@ -6,6 +6,7 @@
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Dialect/Model.h"
+#include "opweave/Runtime/RandomSymbols.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Transforms/Transforms.h"
 
@@ -40,6 +41,13 @@ std::vector<const void *> structureOf(FusionOp fusion, const Target &target) {
   return key;
 }
 
+bool readsSymbol(mlir::func::FuncOp graph, const char *symbol) {
+  auto stopAtReader = [wanted = Dim::symbol(symbol)](DimOp op) {
+    return op.getValue() == wanted ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+  };
+  return graph.walk(stopAtReader).wasInterrupted();
+}
+
 /// Reports a fault for any product that is too large to be a size.
 class CheckedBuilder final : public CpuBuilder {
 public:
@@ -68,6 +76,9 @@ Program::Program(mlir::func::FuncOp graph, const Target &target) : graph(graph) 
       if (size.isSymbol() && !llvm::is_contained(symbols, size.str()))
         symbols.push_back(size.str());
   llvm::append_range(symbols, measuredSymbolsOf(graph));
+  for (const char *symbol : artifact::kRandomSymbols)
+    if (readsSymbol(graph, symbol))
+      symbols.emplace_back(symbol);
   std::map<std::vector<const void *>, size_t> known;
   for (mlir::func::FuncOp part : segmentsOf(graph)) {
     Segment segment{part, launches.size()};

@@ -20,7 +20,7 @@ RandomSource sourceOf(const Node &n) {
   for (mlir::Block *block = n.graph().builder.getInsertionBlock(); block;
        block = block->getParentOp()->getBlock())
     key = key * 0x9E3779B97F4A7C15 + block->getOperations().size();
-  return {n.graph(), key};
+  return {n.graph(), key, n.has("seed")};
 }
 
 ElementType resultType(const Node &n) {
