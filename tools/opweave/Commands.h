@@ -12,7 +12,7 @@ struct Options {
   std::string target = "cpu", cpu, triple, gpuArchitecture, precision = "f32", forcedLayout;
   std::vector<std::string> shapes, dims, definitions, plugins, gradients, layouts, disabled;
   bool strictMath = false;
-  std::string output, emit, header, objectName;
+  std::string output, emit, header, objectName, reduced;
 
   std::string inputArchive, outputArchive, outputFolder = ".";
   std::vector<std::string> inputFiles;

@@ -69,6 +69,8 @@ std::vector<opweave_operator> loadPlugins(const Options &options) {
   return all;
 }
 
+CompileOptions resolveOptions(const Options &options) { return resolve(compileOptionsOf(options)); }
+
 bool isArtifact(const std::string &path) {
   llvm::file_magic magic;
   return path.ends_with(".so") ||
@@ -78,7 +80,7 @@ bool isArtifact(const std::string &path) {
 std::unique_ptr<Compilation> openModel(const Options &options) {
   if (isArtifact(options.model))
     fail("{}: this needs the model, and not a compiled artifact", options.model);
-  CompileOptions resolved = resolve(compileOptionsOf(options));
+  CompileOptions resolved = resolveOptions(options);
   resolved.reading.keepsAllResources = !options.outputArchive.empty() && options.gradients.empty();
   return std::make_unique<Compilation>(options.model, resolved);
 }

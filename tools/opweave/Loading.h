@@ -10,6 +10,7 @@ namespace opweave::cli {
 /// The operators of all plugins.
 std::vector<opweave_operator> loadPlugins(const Options &options);
 
+CompileOptions resolveOptions(const Options &options);
 bool isArtifact(const std::string &path);
 /// Refuses an artifact.
 std::unique_ptr<Compilation> openModel(const Options &options);

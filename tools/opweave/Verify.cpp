@@ -2,6 +2,11 @@
 #include "Inputs.h"
 #include "Loading.h"
 #include "opweave/Report/KernelCheck.h"
+#include "opweave/Report/Reduction.h"
+#include "opweave/Support/NumPy.h"
+#include "opweave/random.h"
+
+#include <filesystem>
 
 namespace opweave::cli {
 namespace {
@@ -17,6 +22,12 @@ Difference atPrecision(Difference difference, const std::string &precision) {
   if (precision != "f32")
     difference.limit = 10 * (precision == "bf16" ? 0x1p-8 : 0x1p-11);
   return difference;
+}
+
+std::vector<HostTensor> runAsInterpreted(Session &session, std::span<const HostTensor> inputs) {
+  // The numbers that the interpreter draws.
+  opweave_context_set_seed(session.context.get(), 0);
+  return session.run(inputs);
 }
 
 void printTable(const std::vector<KernelVerdict> &verdicts) {
@@ -53,15 +64,66 @@ void blameGraph(Compilation &planned, std::span<const HostTensor> inputs,
              "rounding errors add up, or the model amplifies them.\n");
 }
 
+bool agrees(const Options &options, Compilation &compilation, std::span<const HostTensor> inputs) {
+  std::vector<HostTensor> expected = compilation.interpret(inputs);
+  TemporaryFile artifact("so");
+  std::move(compilation).writeArtifact(artifact.path());
+  Session session(artifact.path(), options.threads, options.device, loadPlugins(options));
+  return llvm::equal(runAsInterpreted(session, inputs), expected, [&](auto &output, auto &wanted) {
+    return atPrecision(compare(output, wanted), options.precision).meetsContract();
+  });
+}
+
+/// Returns their path, which lies beside the reduced model's.
+std::string checkReducedInputs(const Options &options) {
+  if (!options.reduced.ends_with(".onnx"))
+    fail("{}: --reduce writes an ONNX file, so give it a name that ends in .onnx", options.reduced);
+  checkNotTheModel(options.model, options.reduced);
+  std::string path = std::filesystem::path(options.reduced).replace_extension("npz");
+  if (std::error_code error; std::filesystem::equivalent(path, options.inputArchive, error))
+    fail("{}: the reduced model's inputs would replace the given ones; choose another name", path);
+  return path;
+}
+
+void reduce(const Options &options) {
+  std::string inputsPath = checkReducedInputs(options);
+  std::vector<InputPort> ports = inputPortsOf(openModel(options)->inputs());
+  std::vector<NamedTensor> inputs;
+  std::vector<Shape> shapes;
+  std::vector<HostTensor> tensors = readOrMakeInputs(options, ports, {});
+  for (auto [port, tensor] : llvm::zip(ports, tensors)) {
+    // Each part declares its inputs as it gets them, so no run would refuse this one.
+    if (tensor.type() != port.type || tensor.shape().size() != port.shape.size() ||
+        tensor.shape() != evaluate(port.shape, sizesOf(ports, tensors)))
+      fail("input '{}' is {}, and the model expects {}{}", port.name, tensor.describe(),
+           port.type.name, str(port.shape));
+    inputs.push_back({port.name, tensor});
+    shapes.push_back(port.shape);
+  }
+  std::optional<Reduction> reduction = reduceModel(options.model, resolveOptions(options), inputs,
+                                                   shapes, std::bind_front(agrees, options));
+  if (!reduction)
+    return fmt::print("All outputs meet the accuracy contract, so there is nothing to reduce.\n");
+  writeNpz(inputsPath, reduction->inputs);
+  writeFile(options.reduced, reduction->model);
+  fmt::print("{} has {} of the {} nodes, and {} has its inputs:\n", options.reduced,
+             reduction->nodes.size(), reduction->formerNodeCount, inputsPath);
+  for (const std::string &node : reduction->nodes)
+    fmt::print("  {}\n", node);
+  fail("{}: {}", options.reduced, reduction->symptom);
+}
+
 } // namespace
 
 void verify(const Options &options) {
+  if (!options.reduced.empty())
+    return reduce(options);
   std::unique_ptr<Compilation> compilation = openModel(options);
   Script script;
   Session session = openSession(options, script, /*usesCache=*/false);
   std::vector<InputPort> ports = inputPortsOf(session.model.get());
   std::vector<HostTensor> inputs = readOrMakeInputs(options, ports, script);
-  std::vector<HostTensor> outputs = session.run(inputs);
+  std::vector<HostTensor> outputs = runAsInterpreted(session, inputs);
   std::vector<HostTensor> expected = compilation->interpret(inputs);
   size_t failures = 0;
   for (auto [port, output, wanted] : llvm::zip(compilation->outputs(), outputs, expected)) {

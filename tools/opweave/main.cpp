@@ -43,9 +43,15 @@ public:
     for (CLI::App *sub : {&running, &timing})
       sub->add_flag("!--no-cache", options.usesCache, "Neither read nor write the compile cache");
 
-    addRunner("verify", verify, "Compare compiled results with the interpreter's",
-              "model.onnx --inputs in.npz")
-        .add_flag("--kernels", options.kernels, "Check every kernel too, and print a table");
+    CLI::App &verifying =
+        addRunner("verify", verify, "Compare compiled results with the interpreter's",
+                  "model.onnx --inputs in.npz");
+    verifying.add_flag("--kernels", options.kernels, "Check every kernel too, and print a table");
+    verifying
+        .add_option("--reduce", options.reduced,
+                    "If the model fails, write its smallest part that does, and that part's inputs")
+        ->type_name("FILE.onnx")
+        ->excludes("--kernels", "--gradients", "--layout");
     add("inspect", inspect, "List the kernels and memory of a model or an artifact",
         "model.onnx --dim batch=8")
         .add_flag("--json", options.json, "Print JSON");
