@@ -12,6 +12,8 @@
 #include "Prefetch.h"
 #include "opweave/Support/Error.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 namespace opweave::cpu {
 namespace {
 
@@ -279,9 +281,12 @@ void ProductLoops::finishTile(const std::vector<Row> &rows, const RegisterTile &
     for (int64_t i = 0; i < schedule.tileVectors; ++i) {
       Dim left = count - i * schedule.lanes;
       b.when({left - 1}, [&] {
-        Lanes lanes = b.lanes(schedule.lanes, left);
+        // One column need not lie along the lanes in memory, and a masked scatter is slow.
+        Lanes lanes = left == 1 ? Lanes() : b.lanes(schedule.lanes, left);
         for (int64_t row = 0; row < std::ssize(rows); ++row) {
-          kernel.body.provide(problem.op->getResult(0), sums.at(row, i).get());
+          Value sum = sums.at(row, i).get();
+          kernel.body.provide(problem.op->getResult(0),
+                              left == 1 ? mlir::vector::ExtractOp::create(b, sum, 0) : sum);
           Dim column = first + i * schedule.lanes + lanes.lane;
           finish(problem.resultIndex(batch, rows[row].position, column), lanes);
         }
