@@ -1,6 +1,7 @@
 """Drives the `opweave` command as a user would."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -21,14 +22,22 @@ TIMEOUT_SECONDS = 300
 class Cli:
     """Works in one folder, so that tests can name files plainly."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, launcher=()):
         self.folder = folder
+        self.launcher = launcher
+
+    def capped(self, **limits):
+        """Runs under limits such as `fsize`, by the names that prlimit gives them."""
+        if "ASAN_OPTIONS" in os.environ:
+            # Its shadow memory counts as data.
+            limits.pop("data", None)
+        return Cli(self.folder, ["prlimit", *(f"--{key}={limits[key]}" for key in limits)])
 
     def call(self, *arguments):
         if arguments and arguments[0] in RUNNERS and aarch64.is_chosen_by(arguments):
             pytest.skip("the command cannot run AArch64 code")
         return subprocess.run(
-            [OPWEAVE, *map(str, arguments)],
+            [*self.launcher, OPWEAVE, *map(str, arguments)],
             cwd=self.folder,
             capture_output=True,
             text=True,

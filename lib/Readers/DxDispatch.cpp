@@ -4,6 +4,7 @@
 #include "Formats.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Support/Files.h"
+#include "opweave/Support/Limits.h"
 
 namespace opweave {
 namespace {
@@ -35,8 +36,9 @@ public:
   void read() {
     root.allowKeys({"resources", "dispatchables", "commands"}, true);
     resolveInputShapes({}, model.options.sizes);
+    limits::checkNodeCount(std::ssize(root["commands"].elements()));
     for (const auto &[name, entry] : root["resources"].members()) {
-      InitialValues initial = readInitialValues(entry, enums, model.folder);
+      InitialValues initial = readInitialValues(entry, enums, model.path);
       HostTensor &elements = script.defaults[name] = initial.elements;
       auto type = weave::TensorType::of(&context, {elements.size()}, elements.type());
       resources.push_back({name, initial, model.addInput(name, type)});

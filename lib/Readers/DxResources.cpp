@@ -51,10 +51,11 @@ HostTensor readSequence(const Json &values, ElementType type) {
 }
 
 HostTensor readSource(const Json &source, std::optional<ElementType> type,
-                      const std::string &folder) {
-  std::string path = pathInside(folder, source.text()), lower = llvm::StringRef(path).lower();
+                      const std::string &model) {
+  std::string lower = llvm::StringRef(source.text()).lower();
   if (lower.ends_with(".png") || lower.ends_with(".jpg") || lower.ends_with(".jpeg"))
     source.fail("images are not supported; save the pixels as a .npy");
+  std::string path = fileBeside(model, source.text());
   if (!lower.ends_with(".npy")) {
     if (!type)
       source.fail("raw bytes need an initialValuesDataType");
@@ -68,14 +69,14 @@ HostTensor readSource(const Json &source, std::optional<ElementType> type,
 }
 
 HostTensor readElements(const Json &resource, const front::AttributeReader &enums,
-                        const std::string &folder) {
+                        const std::string &model) {
   Json values = resource["initialValues"];
   std::optional<Json> typeName = resource.find("initialValuesDataType");
   std::optional<ElementType> type = typeName ? readDataType(*typeName, enums) : std::nullopt;
   if (values.isText())
     values.fail("deferred resources are not supported");
   if (values.isObject() && values.find("sourcePath"))
-    return values.blame([&] { return readSource(values["sourcePath"], type, folder); });
+    return values.blame([&] { return readSource(values["sourcePath"], type, model); });
   if (values.isObject())
     return readSequence(values, readKnownType(resource["initialValuesDataType"], enums));
   std::string bytes;
@@ -90,11 +91,11 @@ HostTensor readElements(const Json &resource, const front::AttributeReader &enum
 } // namespace
 
 InitialValues readInitialValues(const Json &resource, const front::AttributeReader &enums,
-                                const std::string &folder) {
+                                const std::string &model) {
   resource.allowKeys(
       {"initialValues", "initialValuesDataType", "sizeInBytes", "initialValuesOffsetInBytes"},
       true);
-  HostTensor elements = readElements(resource, enums, folder);
+  HostTensor elements = readElements(resource, enums, model);
   if (elements.size() == 0)
     resource["initialValues"].fail("a resource needs at least one value");
   std::optional<Json> size = resource.find("sizeInBytes");

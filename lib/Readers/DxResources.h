@@ -13,7 +13,7 @@ struct InitialValues {
 };
 
 InitialValues readInitialValues(const Json &resource, const front::AttributeReader &enums,
-                                const std::string &folder);
+                                const std::string &model);
 
 struct TensorDesc {
   Json source;

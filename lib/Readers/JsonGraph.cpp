@@ -53,7 +53,7 @@ private:
       return front::readTensor(entry);
     if (entry.find("values"))
       entry.fail("give 'values' or 'file', and not both");
-    HostTensor tensor = readNpy(pathInside(model.folder, entry["file"].text()));
+    HostTensor tensor = readNpy(fileBeside(model.path, entry["file"].text()));
     if ((entry.find("type") && front::readElementType(entry["type"]) != tensor.type()) ||
         (entry.find("shape") && entry["shape"].counts() != tensor.shape()))
       entry.fail("the file holds {}, which is not as declared", tensor.describe());

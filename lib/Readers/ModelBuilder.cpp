@@ -4,14 +4,11 @@
 
 #include "llvm/ADT/ScopeExit.h"
 
-#include <filesystem>
-
 namespace opweave {
 
 ModelBuilder::ModelBuilder(mlir::MLIRContext &context, const std::string &path,
                            const ReadOptions &options)
-    : builder(&context), path(path), folder(std::filesystem::path(path).parent_path()),
-      options(options) {
+    : builder(&context), path(path), options(options) {
   context.loadDialect<mlir::func::FuncDialect, weave::WeaveDialect>();
   mlir::Location nowhere = builder.getUnknownLoc();
   module = mlir::ModuleOp::create(nowhere);
@@ -27,10 +24,8 @@ mlir::Location ModelBuilder::locate(llvm::StringRef kind, llvm::StringRef name) 
 }
 
 mlir::Value ModelBuilder::addInput(const std::string &name, weave::TensorType type) {
-  unsigned position = function.getNumArguments();
-  std::ignore = function.insertArgument(
-      position, type, weave::portAttributes(builder.getContext(), name), function.getLoc());
-  return function.getArgument(position);
+  inputNames.push_back(weave::portAttributes(builder.getContext(), name));
+  return function.front().addArgument(type, function.getLoc());
 }
 
 void ModelBuilder::addInputs(const std::vector<DeclaredInput> &inputs,
@@ -108,17 +103,21 @@ void ModelBuilder::addOutput(const std::string &name) {
 
 void ModelBuilder::pruneUnused() {
   weave::eraseUnused(function);
-  llvm::BitVector unused;
-  for (mlir::Value input : function.getArguments())
-    unused.push_back(input.use_empty());
-  std::ignore = function.eraseArguments(unused);
+  mlir::Block &body = function.front();
+  std::vector<mlir::DictionaryAttr> usedNames;
+  for (auto [input, name] : llvm::zip(body.getArguments(), inputNames))
+    if (!input.use_empty())
+      usedNames.push_back(name);
+  inputNames = usedNames;
+  body.eraseArguments([](mlir::BlockArgument input) { return input.use_empty(); });
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> ModelBuilder::finish() {
   if (outputNames.empty())
     fail("the model has no outputs");
   function.setType(
-      builder.getFunctionType(function.getArgumentTypes(), terminator.getOperandTypes()));
+      builder.getFunctionType(function.front().getArgumentTypes(), terminator.getOperandTypes()));
+  function.setAllArgAttrs(inputNames);
   function.setAllResultAttrs(outputNames);
   return std::move(module);
 }

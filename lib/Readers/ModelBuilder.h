@@ -36,8 +36,8 @@ public:
   mlir::OwningOpRef<mlir::ModuleOp> finish();
 
   mlir::OpBuilder builder;
-  /// Where the model's other files are.
-  const std::string path, folder;
+  /// The model's other files lie beside it.
+  const std::string path;
   const ReadOptions &options;
 
 private:
@@ -47,7 +47,7 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   mlir::func::ReturnOp terminator;
-  std::vector<mlir::DictionaryAttr> outputNames;
+  std::vector<mlir::DictionaryAttr> inputNames, outputNames;
   /// The outermost first.
   std::vector<llvm::StringMap<mlir::Value>> scopes{1};
 };

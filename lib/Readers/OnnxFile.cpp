@@ -4,6 +4,9 @@
 #include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
 #include "opweave/Support/Files.h"
+#include "opweave/Support/Limits.h"
+
+#include <google/protobuf/io/coded_stream.h>
 
 namespace opweave {
 namespace {
@@ -22,6 +25,16 @@ const char *whyNotAModel(llvm::StringRef bytes) {
   if (bytes.size() > std::numeric_limits<int>::max())
     return "the file is past ONNX's limit of 2 GB; save the model with external data";
   return "the file is truncated, or is not an ONNX model";
+}
+
+void checkLimits(const ::onnx::GraphProto &graph, int depth) {
+  if (depth > limits::kGraphDepth)
+    fail("its graphs are nested more than {} deep, which is the limit", limits::kGraphDepth);
+  limits::checkNodeCount(graph.node_size());
+  for (const ::onnx::NodeProto &node : graph.node())
+    for (const ::onnx::AttributeProto &attribute : node.attribute())
+      if (attribute.has_g())
+        checkLimits(attribute.g(), depth + 1);
 }
 
 /// In a file, elements of fewer than 8 bits follow each other from the low bits of a byte up.
@@ -54,19 +67,6 @@ HostTensor viewBytes(ElementType type, const std::vector<int64_t> &shape, llvm::
   return reinterpret_cast<uintptr_t>(bytes.data()) % type.bytes == 0 ? view : view.clone();
 }
 
-/// A link in a downloaded folder must not put another of the user's files into the artifact. A
-/// cache such as Hugging Face's links the model too, and keeps both files in one place.
-bool staysWithModel(const std::filesystem::path &data, const std::filesystem::path &model) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  fs::path target = fs::canonical(data, error);
-  auto isIn = [&](const fs::path &folder) {
-    return !folder.empty() && std::ranges::mismatch(folder, target).in1 == folder.end();
-  };
-  return isIn(fs::canonical(model.parent_path() / ".", error)) ||
-         isIn(fs::canonical(model, error).parent_path());
-}
-
 HostTensor mapExternal(const TensorProto &proto, ElementType type,
                        const std::vector<int64_t> &shape, const std::filesystem::path &model) {
   std::string location;
@@ -79,15 +79,11 @@ HostTensor mapExternal(const TensorProto &proto, ElementType type,
               .getAsInteger(10, entry.key() == "offset" ? offset : length))
         fail("its external {} '{}' is not a number", entry.key(), entry.value());
   }
-  std::string path = pathInside(model.parent_path(), location);
+  std::string path = fileBeside(model, location);
   std::error_code error;
   uint64_t size = std::filesystem::file_size(path, error);
   if (error)
     fail("cannot read its external data {}: {}", path, error.message());
-  if (!staysWithModel(path, model))
-    fail("its external data {} is a link, and must lie inside the folder of the model; copy the "
-         "file there",
-         path);
   if (offset > size || length > size - offset)
     fail("its external data {} is truncated: it has {} bytes, not {} from offset {}", path, size,
          length, offset);
@@ -110,9 +106,15 @@ HostTensor fromField(ElementType type, const std::vector<int64_t> &shape, const 
 
 ::onnx::ModelProto parseOnnxFile(llvm::StringRef bytes) {
   ::onnx::ModelProto model;
-  if (bytes.size() > std::numeric_limits<int>::max() ||
-      !model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model.has_graph())
+  if (bytes.size() > std::numeric_limits<int>::max())
     fail("{}", whyNotAModel(bytes));
+  google::protobuf::io::CodedInputStream stream(bytes.bytes_begin(),
+                                                static_cast<int>(bytes.size()));
+  // A graph in a node in a graph is three messages deep. The rest is room for naming the limit.
+  stream.SetRecursionLimit(16 * limits::kGraphDepth);
+  if (!model.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() || !model.has_graph())
+    fail("{}", whyNotAModel(bytes));
+  checkLimits(model.graph(), 0);
   return model;
 }
 

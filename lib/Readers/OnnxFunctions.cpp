@@ -1,6 +1,6 @@
 #include "OnnxFunctions.h"
 
-#include "opweave/Support/Error.h"
+#include "opweave/Support/Limits.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -13,7 +13,6 @@ namespace {
 
 namespace proto = ::onnx;
 
-constexpr int kMaxDepth = 64, kMaxNodes = 1 << 20;
 /// Fields that are newer than the schema that this is built with.
 constexpr int kOverloadOfNode = 8, kDefaultsOfFunction = 11, kOverloadOfFunction = 13;
 
@@ -71,11 +70,11 @@ private:
   void add(proto::GraphProto &graph, proto::NodeProto node, int depth) {
     auto found =
         functions.find(identify(node.domain(), node.op_type(), fieldOf(node, kOverloadOfNode)));
-    if (++visited > kMaxNodes)
-      fail("its functions expand to more than {} nodes", kMaxNodes);
-    if (depth >= kMaxDepth)
-      fail("functions are nested more than {} deep; does '{}' call itself?", kMaxDepth,
-           node.op_type());
+    if (++visited > limits::kNodes)
+      fail("its functions expand to more than {} nodes, which is the limit", limits::kNodes);
+    if (depth > limits::kFunctionDepth)
+      fail("functions and graphs are nested more than {} deep; does '{}' call itself?",
+           limits::kFunctionDepth, node.op_type());
     if (found != functions.end())
       return expand(graph, node, *found->second, depth);
     for (proto::AttributeProto &attribute : *node.mutable_attribute())
@@ -90,6 +89,14 @@ private:
           return plainDomain(known.domain()) == plainDomain(opset.domain());
         }))
       *model.add_opset_import() = opset;
+  }
+
+  void countCopy(size_t bytes) {
+    copiedBytes += static_cast<int64_t>(bytes);
+    if (copiedBytes > limits::kFunctionBytes)
+      fail("its functions expand to more than {} MiB, which is the limit; pass weights to them as "
+           "inputs",
+           limits::kFunctionBytes >> 20);
   }
 
   std::string freshName(const std::string &wanted) {
@@ -113,8 +120,8 @@ private:
   }
 
   /// A copy of a function's node for one call.
-  static proto::NodeProto instanceOf(const proto::NodeProto &inner, const Arguments &arguments,
-                                     Rename rename) {
+  proto::NodeProto instanceOf(const proto::NodeProto &inner, const Arguments &arguments,
+                              Rename rename) {
     proto::NodeProto node = inner;
     llvm::for_each(*node.mutable_input(), rename);
     llvm::for_each(*node.mutable_output(), rename);
@@ -125,6 +132,7 @@ private:
         if (copy.has_g())
           instantiate(*copy.mutable_g(), arguments, rename);
       } else if (auto given = arguments.find(attribute.ref_attr_name()); given != arguments.end()) {
+        countCopy(given->second.ByteSizeLong());
         proto::AttributeProto &passed = *node.add_attribute() = given->second;
         passed.set_name(attribute.name());
       }
@@ -132,7 +140,7 @@ private:
     return node;
   }
 
-  static void instantiate(proto::GraphProto &graph, const Arguments &arguments, Rename rename) {
+  void instantiate(proto::GraphProto &graph, const Arguments &arguments, Rename rename) {
     for (auto *ports : {graph.mutable_input(), graph.mutable_output()})
       for (proto::ValueInfoProto &port : *ports)
         rename(*port.mutable_name());
@@ -166,8 +174,10 @@ private:
       if (!outer.contains(name))
         outer[name] = freshName(prefix + name);
       name = outer[name];
+      countCopy(name.size());
     };
 
+    countCopy(function.ByteSizeLong() + prefix.size() * function.node_size());
     Arguments arguments = argumentsOf(call, function);
     for (const proto::NodeProto &inner : function.node()) {
       proto::NodeProto node = instanceOf(inner, arguments, rename);
@@ -179,7 +189,7 @@ private:
   proto::ModelProto &model;
   std::map<Identity, const proto::FunctionProto *> functions;
   llvm::StringSet<> names;
-  int visited = 0, renamed = 0;
+  int64_t visited = 0, renamed = 0, copiedBytes = 0;
 };
 
 } // namespace

@@ -43,6 +43,23 @@ void checkVersion(const std::string &path, int64_t version) {
                      std::to_string(artifact::kFormatVersion) + "; use a newer runtime");
 }
 
+/// The section headers end the file, unless they were stripped. A download that reserved its room
+/// and then stopped has zeros there.
+bool isWhole(File &file, const Elf64_Ehdr &header, uint64_t size) {
+  Elf64_Shdr last{};
+  if (header.e_shnum > 0 &&
+      (!file.read(last, header.e_shoff + (header.e_shnum - 1U) * sizeof last) ||
+       last.sh_type == SHT_NULL))
+    return false;
+  for (uint64_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    if (!file.read(segment, header.e_phoff + i * sizeof segment) || segment.p_filesz > size ||
+        segment.p_offset > size - segment.p_filesz)
+      return false;
+  }
+  return true;
+}
+
 /// dlopen runs a foreign library's code, and crashes on a truncated one, so this comes first.
 /// Returns the format version.
 uint32_t checkFile(const std::string &path) {
@@ -54,8 +71,7 @@ uint32_t checkFile(const std::string &path) {
   Elf64_Ehdr header{};
   if (!file.read(header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
     refuse(path, foreign);
-  // The section headers end the file.
-  if (header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize > static_cast<uint64_t>(size))
+  if (!isWhole(file, header, size))
     refuse(path, "the file is truncated; copy or compile it again");
 
   for (uint64_t i = 0; i < header.e_phnum; ++i) {

@@ -142,6 +142,8 @@ void copyAxes(std::span<const int64_t> shape, std::span<const size_t> axes, cons
 
 void copyStrided(std::span<const int64_t> shape, const HostTensor &source, const Strided &from,
                  HostTensor &target, const Strided &to, std::span<const Strided> conditions) {
+  if (std::ranges::count(shape, 0) > 0)
+    return;
   std::vector<Strided> walks{from, to};
   walks.insert(walks.end(), conditions.begin(), conditions.end());
   std::vector<int64_t> at(walks.size());

@@ -1,6 +1,9 @@
 // RapidJSON reads the syntax, since it alone takes trailing commas, into nlohmann's tree.
 #include "opweave/Support/Files.h"
 #include "opweave/Support/Json.h"
+#include "opweave/Support/Limits.h"
+
+#include "llvm/ADT/StringSet.h"
 
 #include <nlohmann/json.hpp>
 #include <rapidjson/encodedstream.h>
@@ -13,17 +16,17 @@ namespace {
 
 using Tree = nlohmann::ordered_json;
 
-constexpr size_t kMaxDepth = 64;
-
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON names the methods.
 struct TreeBuilder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
   bool Null() { return add(nullptr); }
   bool Bool(bool value) { return add(value); }
-  bool Int(int value) { return add(value); }
-  bool Uint(unsigned value) { return add(value); }
-  bool Int64(int64_t value) { return add(value); }
-  bool Uint64(uint64_t value) { return add(value); }
-  bool Double(double value) { return add(value); }
+  /// RapidJSON's own conversion reads outside its tables for very small numbers.
+  bool RawNumber(const char *text, unsigned size, bool) {
+    Tree number = Tree::parse(text, text + size, nullptr, /*allow_exceptions=*/false);
+    if (number.is_discarded())
+      refusal = "the number is too large";
+    return refusal.empty() && add(std::move(number));
+  }
   bool String(const char *text, unsigned size, bool) { return add(std::string(text, size)); }
   bool StartObject() { return start(Tree::object()); }
   bool StartArray() { return start(Tree::array()); }
@@ -31,7 +34,7 @@ struct TreeBuilder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder
   bool EndArray(unsigned) { return end(); }
   bool Key(const char *text, unsigned size, bool) {
     open.back().key.assign(text, size);
-    if (open.back().tree.contains(open.back().key))
+    if (!open.back().keys.insert(open.back().key).second)
       refusal = fmt::format("the key '{}' appears twice", open.back().key);
     return refusal.empty();
   }
@@ -42,13 +45,13 @@ struct TreeBuilder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder
     else if (open.back().tree.is_array())
       open.back().tree.push_back(std::move(value));
     else
-      open.back().tree[open.back().key] = std::move(value);
+      open.back().tree.get_ref<Tree::object_t &>().emplace_back(open.back().key, std::move(value));
     return true;
   }
   bool start(Tree container) {
     open.push_back({std::move(container), {}});
-    if (open.size() > kMaxDepth)
-      refusal = fmt::format("values are nested more than {} deep", kMaxDepth);
+    if (open.size() > limits::kJsonDepth)
+      refusal = fmt::format("values are nested more than {} deep", limits::kJsonDepth);
     return refusal.empty();
   }
   bool end() {
@@ -60,6 +63,7 @@ struct TreeBuilder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder
   struct Open {
     Tree tree;
     std::string key;
+    llvm::StringSet<> keys;
   };
   std::vector<Open> open;
   Tree root;
@@ -76,7 +80,7 @@ Json Json::parse(std::string_view text) {
   GenericReader<AutoUTF<unsigned>, UTF8<>> reader;
   TreeBuilder builder;
   ParseResult result =
-      reader.Parse<kParseCommentsFlag | kParseTrailingCommasFlag | kParseFullPrecisionFlag>(
+      reader.Parse<kParseCommentsFlag | kParseTrailingCommasFlag | kParseNumbersAsStringsFlag>(
           stream, builder);
   if (!result) {
     // The stream is one character ahead.

@@ -1,7 +1,7 @@
 #include "opweave/Support/NumPy.h"
 
-#include "opweave/Support/Error.h"
 #include "opweave/Support/Files.h"
+#include "opweave/Support/Limits.h"
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/Regex.h"
@@ -53,30 +53,45 @@ HostTensor fromFortranOrder(const HostTensor &stored) {
   return result;
 }
 
-HostTensor decodeNpy(llvm::StringRef bytes) {
-  if (!bytes.consume_front(kMagic) || bytes.size() < 6)
-    fail("it is not a .npy array; write one with numpy.save");
-  bool isVersionOne = bytes[0] == 1;
-  size_t headerSize = isVersionOne ? llvm::support::endian::read16le(bytes.data() + 2)
-                                   : llvm::support::endian::read32le(bytes.data() + 2);
-  bytes = bytes.drop_front(isVersionOne ? 4 : 6);
-  llvm::StringRef header = bytes.take_front(headerSize), payload = bytes.substr(headerSize);
+/// Fills as much of its argument as there is left, and returns how much that is.
+using Source = llvm::function_ref<size_t(std::span<char>)>;
 
+void readWhole(Source source, std::span<char> bytes) {
+  if (source(bytes) < bytes.size())
+    fail("it is truncated");
+}
+
+std::string readHeader(Source source) {
+  std::array<char, kMagic.size() + 2> start{};
+  if (source(start) < start.size() ||
+      !llvm::StringRef(start.data(), start.size()).starts_with(kMagic))
+    fail("it is not a .npy array; write one with numpy.save");
+  bool isVersionOne = start[kMagic.size()] == 1;
+  std::array<char, 4> length{};
+  readWhole(source, std::span(length).first(isVersionOne ? 2 : 4));
+  size_t size = llvm::support::endian::read32le(length.data());
+  if (size > limits::kNpyHeaderBytes)
+    fail("its header has {} bytes, and the limit is {}", size, limits::kNpyHeaderBytes);
+  std::string header(size, 0);
+  readWhole(source, header);
+  return header;
+}
+
+/// `most` bounds what `source` has, so that a header alone cannot claim the memory.
+HostTensor decodeNpy(Source source, uint64_t most) {
+  std::string header = readHeader(source);
   llvm::StringRef description = headerField(header, "descr", "'([^']*)'");
   ElementType type = parseType(description);
   std::vector<int64_t> shape = parseShape(headerField(header, "shape", "\\(([^)]*)\\)"));
-  if (std::ssize(payload) < checkedByteCount(type, shape))
+  if (std::cmp_less(most, checkedByteCount(type, shape)))
     fail("it is truncated");
-  HostTensor tensor = HostTensor(type, shape, payload.data(), nullptr).clone();
+  HostTensor tensor(type, shape);
+  readWhole(source, {tensor.data(), static_cast<size_t>(tensor.byteCount())});
   if (description[0] == '>')
     for (int64_t at = 0; at < tensor.byteCount(); at += type.bytes)
       std::reverse(tensor.data() + at, tensor.data() + at + type.bytes);
   bool isFortran = headerField(header, "fortran_order", "(True|False)") == "True";
   return isFortran ? fromFortranOrder(tensor) : tensor;
-}
-
-HostTensor decodeNpy(llvm::StringRef bytes, const std::string &origin) {
-  return inFile(origin, [&] { return decodeNpy(bytes); });
 }
 
 std::string encodeNpy(const HostTensor &tensor) {
@@ -93,9 +108,36 @@ std::string encodeNpy(const HostTensor &tensor) {
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
+HostTensor readEntry(zip_t *archive, int64_t index, uint64_t bytes) {
+  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> entry(zip_fopen_index(archive, index, 0),
+                                                           zip_fclose);
+  if (!entry)
+    fail("{}", zip_strerror(archive));
+  auto source = [&](std::span<char> into) {
+    int64_t count = zip_fread(entry.get(), into.data(), into.size());
+    if (count < 0)
+      fail("{}", zip_file_strerror(entry.get()));
+    return static_cast<size_t>(count);
+  };
+  HostTensor tensor = decodeNpy(source, bytes);
+  // Reaching the end checks the entry's CRC.
+  if (std::array<char, 1> more{}; source(more) > 0)
+    fail("it has more bytes than {} needs", tensor.describe());
+  return tensor;
+}
+
 } // namespace
 
-HostTensor readNpy(const std::string &path) { return decodeNpy(readFile(path)->getBuffer(), path); }
+HostTensor readNpy(const std::string &path) {
+  std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
+  llvm::StringRef rest = file->getBuffer();
+  auto source = [&](std::span<char> into) {
+    size_t count = std::string_view(rest).copy(into.data(), into.size());
+    rest = rest.drop_front(count);
+    return count;
+  };
+  return inFile(path, [&] { return decodeNpy(source, rest.size()); });
+}
 
 void writeNpy(const std::string &path, const HostTensor &tensor) {
   writeFile(path, encodeNpy(tensor));
@@ -114,33 +156,28 @@ std::vector<NamedTensor> readNpz(const std::string &path) {
   }
   std::vector<NamedTensor> arrays;
   for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
-    std::unique_ptr<zip_file_t, decltype(&zip_fclose)> entry(zip_fopen_index(archive.get(), i, 0),
-                                                             zip_fclose);
-    if (!entry)
+    zip_stat_t entry;
+    if (zip_stat_index(archive.get(), i, 0, &entry) != 0)
       fail("{}: {}", path, zip_strerror(archive.get()));
-    llvm::StringRef name = zip_get_name(archive.get(), i, 0);
+    llvm::StringRef name = entry.name;
     name.consume_back(".npy");
-    std::string bytes, origin = fmt::format("{}: array '{}'", path, name.str());
-    std::array<char, 65536> chunk{};
-    while (int64_t count = zip_fread(entry.get(), chunk.data(), chunk.size())) {
-      if (count < 0)
-        fail("{}: {}", origin, zip_file_strerror(entry.get()));
-      bytes.append(chunk.data(), count);
-    }
-    arrays.push_back({name.str(), decodeNpy(bytes, origin)});
+    arrays.push_back({name.str(), inFile(fmt::format("{}: array '{}'", path, name.str()),
+                                         [&] { return readEntry(archive.get(), i, entry.size); })});
   }
   return arrays;
 }
 
 void writeNpz(const std::string &path, std::span<const NamedTensor> arrays) {
-  TemporaryFile draft("npz");
-  Archive archive(zip_open(draft.path().c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
+  std::unique_ptr<zip_source_t, decltype(&zip_source_free)> memory(
+      zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+  Archive archive(zip_open_from_source(memory.get(), ZIP_TRUNCATE, nullptr), zip_discard);
   auto check = [&](bool succeeded) {
     if (!succeeded)
       fail("{}: cannot write the archive: {}", path,
-           archive ? zip_strerror(archive.get()) : "no temporary file");
+           archive ? zip_strerror(archive.get()) : "there is not enough memory");
   };
   check(archive != nullptr);
+  zip_source_keep(memory.get());
   // libzip reads the entries only when the archive is closed.
   std::vector<std::string> entries(arrays.size());
   for (size_t i = 0; i < arrays.size(); ++i) {
@@ -153,7 +190,12 @@ void writeNpz(const std::string &path, std::span<const NamedTensor> arrays) {
   }
   check(zip_close(archive.get()) == 0);
   std::ignore = archive.release();
-  writeFile(path, readFile(draft.path())->getBuffer());
+  entries.clear();
+  zip_stat_t whole;
+  check(zip_source_stat(memory.get(), &whole) == 0 && zip_source_open(memory.get()) == 0);
+  std::string bytes(whole.size, 0);
+  check(zip_source_read(memory.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
+  writeFile(path, bytes);
 }
 
 } // namespace opweave

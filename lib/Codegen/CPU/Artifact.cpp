@@ -10,17 +10,10 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Support/ThreadPool.h"
 
-#include <deque>
 #include <mutex>
 
 namespace opweave::cpu {
 namespace {
-
-void writeObject(llvm::Module &module, const Target &target, const std::string &path) {
-  streamToFile(path, [&](llvm::raw_pwrite_stream &stream) {
-    machineFor(target).emit(module, CodeForm::Object, stream);
-  });
-}
 
 /// Runs on all cores, and then throws the last failure, if any.
 void runAll(size_t count, const std::function<void(size_t)> &job, const Progress &progress) {
@@ -72,7 +65,7 @@ struct ArtifactBuilder::Parts {
   Symbols symbols;
   WeightPool weights;
   std::vector<Target> targets;
-  std::deque<TemporaryFile> objects;
+  std::vector<Object> objects;
 };
 
 ArtifactBuilder::ArtifactBuilder(size_t variantCount, std::string symbol)
@@ -85,17 +78,17 @@ void ArtifactBuilder::add(mlir::func::FuncOp graph, const Target &target,
   Program program(graph, target);
   size_t variant = parts->targets.size();
   parts->targets.push_back(target);
-  std::vector<std::string> objects;
-  while (objects.size() < 2 + (target.device ? 0 : program.kernels.size()))
-    objects.push_back(parts->objects.emplace_back("o").path());
-  auto write = [&](llvm::Module &module, const std::string &path) {
+  size_t first = parts->objects.size();
+  parts->objects.resize(first + 2 + (target.device ? 0 : program.kernels.size()));
+  std::span objects = std::span(parts->objects).subspan(first);
+  auto write = [&](llvm::Module &module, Object &object) {
     parts->symbols.assign(module, variant);
-    writeObject(module, target, path);
+    object = emitObject(module, target);
   };
-  auto lowerAndWrite = [&](mlir::OwningOpRef<mlir::ModuleOp> module, const std::string &path) {
+  auto lowerAndWrite = [&](mlir::OwningOpRef<mlir::ModuleOp> module, Object &object) {
     llvm::LLVMContext context;
     context.setDiscardValueNames(true);
-    write(*lowerToLlvm(*module, target, context), path);
+    write(*lowerToLlvm(*module, target, context), object);
   };
 
   std::vector<codegen::Device::Code> deviceCode(program.kernels.size());
@@ -129,18 +122,15 @@ void ArtifactBuilder::finish(const std::string &path) {
   llvm::LLVMContext context;
   llvm::Module shared("shared", context);
   parts->symbols.emitShared(shared, parts->targets.size());
-  writeObject(shared, target, parts->objects.emplace_front("o").path());
-  streamToFile(parts->objects.emplace_front("o").path(), [&](llvm::raw_ostream &stream) {
+  parts->objects.insert(parts->objects.begin(), emitObject(shared, target));
+  TemporaryFile weights("o");
+  streamToFile(weights.path(), [&](llvm::raw_ostream &stream) {
     parts->weights.writeObject(parts->symbols.nameOf(kWeightsSymbol, 0), target, stream);
   });
-
-  std::vector<std::string> objects;
-  for (const TemporaryFile &object : parts->objects)
-    objects.push_back(object.path());
   if (parts->symbols.areForStaticLinking())
-    linkObject(objects, path);
+    linkObject(weights.path(), parts->objects, path);
   else
-    linkLibrary(objects, target, path);
+    linkLibrary(weights.path(), parts->objects, target, path);
 }
 
 void writeArtifact(mlir::func::FuncOp graph, const Target &target, const std::string &path,

@@ -3,6 +3,8 @@
 #include "opweave/Codegen/CPU.h"
 #include "opweave/Codegen/Llvm.h"
 
+#include "llvm/ADT/SmallString.h"
+
 /// From MLIR to machine code. Each call is independent, so they may run in parallel.
 namespace opweave::cpu {
 
@@ -17,10 +19,16 @@ void loadDialects(mlir::MLIRContext &context);
 std::unique_ptr<llvm::Module> lowerToLlvm(mlir::ModuleOp module, const Target &target,
                                           llvm::LLVMContext &context);
 
+/// The contents of an object file.
+using Object = llvm::SmallString<0>;
+Object emitObject(llvm::Module &module, const Target &target);
+
 /// Links a shared object that needs libm, and libgcc_s if it converts float16 in software.
-void linkLibrary(std::span<const std::string> objects, const Target &target,
+/// `weights` names an object file, which comes first.
+void linkLibrary(const std::string &weights, std::span<const Object> objects, const Target &target,
                  const std::string &path);
-/// Joins the objects into one.
-void linkObject(std::span<const std::string> objects, const std::string &path);
+/// Joins the same into one object.
+void linkObject(const std::string &weights, std::span<const Object> objects,
+                const std::string &path);
 
 } // namespace opweave::cpu

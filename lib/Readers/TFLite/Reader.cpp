@@ -3,6 +3,7 @@
 #include "../Formats.h"
 #include "Attributes.h"
 #include "opweave/Dialect/Constants.h"
+#include "opweave/Support/Limits.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
@@ -14,9 +15,7 @@ namespace {
 using schema::TensorType;
 using Values = std::vector<mlir::Value>;
 
-constexpr size_t kMaxNesting = 16, kMaxNameBytes = 1024;
-/// A subgraph is read again at each use, so a small file could otherwise grow exponentially.
-constexpr int64_t kMaxOperators = 1'000'000;
+constexpr size_t kMaxNameBytes = 1024;
 
 std::string printable(llvm::StringRef name) {
   name = name.take_front(kMaxNameBytes).split('\0').first;
@@ -55,8 +54,9 @@ public:
   SubgraphReader(Reading &reading, int64_t index)
       : reading(reading), model(reading.model), builder(model.builder), file(reading.file),
         graph(file.subgraph(index)) {
-    if (llvm::is_contained(reading.nesting, index) || reading.nesting.size() == kMaxNesting)
-      fail("subgraph {} calls itself, or is nested more than {} deep", index, kMaxNesting);
+    if (llvm::is_contained(reading.nesting, index) ||
+        reading.nesting.size() == limits::kTfliteDepth)
+      fail("subgraph {} calls itself, or is nested more than {} deep", index, limits::kTfliteDepth);
     reading.nesting.push_back(index);
   }
   SubgraphReader(const SubgraphReader &) = delete;
@@ -230,8 +230,8 @@ private:
   }
 
   void readOperator(const Operation &op) {
-    if (++reading.operators > kMaxOperators)
-      fail("the model has more than {} operators", kMaxOperators);
+    // A subgraph is read again at each use, so a small file could otherwise grow exponentially.
+    limits::checkNodeCount(++reading.operators);
     mlir::Location location =
         model.locate(op.name, op.outputs.empty() ? "" : nameOf(op.outputs[0]));
     Values results;
@@ -241,7 +241,7 @@ private:
         fail("it has {} outputs, and gives {}", op.outputs.size(), results.size());
     } catch (const Error &error) {
       // Without outputs, nothing would keep the fault from being erased.
-      if (op.outputs.empty() || reading.operators > kMaxOperators)
+      if (op.outputs.empty() || reading.operators > limits::kNodes)
         fail("{}: {}", op.name, error.what());
       Values operands;
       for (int64_t index : op.inputs)

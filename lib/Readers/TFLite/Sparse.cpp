@@ -3,14 +3,12 @@
 #include "File.h"
 
 #include "opweave/Support/Error.h"
+#include "opweave/Support/Limits.h"
 
 #include "llvm/ADT/STLExtras.h"
 
 namespace opweave::tflite {
 namespace {
-
-/// A few bytes of file must not claim all memory.
-constexpr int64_t kMaxDenseBytes = int64_t{1} << 31;
 
 struct Level {
   /// A step along it, in elements of the dense tensor.
@@ -85,8 +83,8 @@ void fill(HostTensor &dense, int64_t offset, std::span<const Level> levels, int6
 
 HostTensor densify(const HostTensor &values, const std::vector<int64_t> &shape,
                    const schema::SparsityParameters &sparsity) {
-  if (checkedByteCount(values.type(), shape) > kMaxDenseBytes)
-    fail("a sparse tensor may stand for at most 2 GiB");
+  if (checkedByteCount(values.type(), shape) > limits::kSparseBytes)
+    fail("a sparse tensor may stand for at most {} GiB", limits::kSparseBytes >> 30);
   HostTensor dense(values.type(), shape);
   if (dense.size() > 0)
     fill(dense, 0, readLevels(shape, sparsity), 0, values);
