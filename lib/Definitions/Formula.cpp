@@ -1,14 +1,12 @@
 #include "opweave/Definitions/Formula.h"
 
-#include "opweave/Support/Error.h"
+#include "opweave/Support/Limits.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace opweave {
 namespace {
-
-/// It bounds the depth of the tree, and so of every walk over it.
-constexpr size_t kMaxLength = 2000;
 
 /// The binary operators, loosest first, as in C.
 const std::vector<std::vector<llvm::StringRef>> kLevels{
@@ -50,6 +48,9 @@ private:
   }
 
   Formula parseOperand() {
+    llvm::SaveAndRestore deeper(depth, depth + 1);
+    if (depth > limits::kFormulaDepth)
+      fail("a formula may nest at most {} deep", limits::kFormulaDepth);
     for (const char *symbol : {"-", "!"})
       if (consume(symbol))
         return {Formula::Kind::Call, symbol, {parseOperand()}};
@@ -83,13 +84,14 @@ private:
 
   std::string_view whole;
   llvm::StringRef rest;
+  int depth = 0;
 };
 
 } // namespace
 
 Formula Formula::parse(std::string_view text) {
-  if (text.size() > kMaxLength)
-    fail("a formula may have at most {} characters", kMaxLength);
+  if (text.size() > limits::kFormulaLength)
+    fail("a formula may have at most {} characters", limits::kFormulaLength);
   return FormulaParser(text).parseAll();
 }
 

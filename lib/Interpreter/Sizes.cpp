@@ -3,6 +3,7 @@
 #include "FloatSizes.h"
 #include "opweave/Dialect/Functions.h"
 #include "opweave/Interpreter/Interpreter.h"
+#include "opweave/Support/Limits.h"
 
 namespace opweave {
 namespace {
@@ -65,23 +66,37 @@ public:
         typeOf(value).getElement().isEncoded())
       return std::nullopt;
     ++depth;
-    std::optional<Dim> element = compute(value.getDefiningOp(), index);
+    std::optional<Dim> element;
+    try {
+      element = compute(value.getDefiningOp(), index);
+    } catch (const limits::LongSize &) {
+      // It is then computed, and measured, at run time.
+    }
     --depth;
     return known[key] = element;
   }
 
 private:
+  const std::optional<HostTensor> &constantOf(mlir::Operation *op) {
+    auto [entry, isNew] = constants.try_emplace(op);
+    if (isNew)
+      entry->second = evaluateConstant(op->getResult(0));
+    return entry->second;
+  }
+
   std::optional<Dim> compute(mlir::Operation *op, const Index &index) {
     if (auto dim = llvm::dyn_cast<DimOp>(op))
       return dim.getValue();
     if (llvm::isa<IotaOp>(op))
       return index[0];
-    if (std::optional<HostTensor> constant = evaluateConstant(op->getResult(0))) {
+    if (const std::optional<HostTensor> &constant = constantOf(op)) {
       Dim position = linearize(index, shapeOf(op->getResult(0)));
       if (!position.isConstant() || position.constant() < 0 ||
           position.constant() >= constant->size())
         return std::nullopt;
-      return constant->values<int64_t>()[position.constant()];
+      int64_t element = 0;
+      constant->read(position.constant(), std::span<int64_t>(&element, 1));
+      return element;
     }
     if (op->hasTrait<Movement>())
       return computeMovement(op, index);
@@ -144,6 +159,7 @@ private:
   }
 
   std::map<std::pair<void *, std::string>, std::optional<Dim>> known;
+  std::map<mlir::Operation *, std::optional<HostTensor>> constants;
   int64_t depth = 0;
 };
 

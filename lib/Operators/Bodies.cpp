@@ -2,6 +2,7 @@
 
 #include "ONNX/Structure.h"
 #include "opweave/Dialect/Model.h"
+#include "opweave/Operators/Budget.h"
 #include "opweave/Operators/Measures.h"
 #include "opweave/Operators/Native.h"
 
@@ -14,6 +15,12 @@ using mlir::Operation;
 
 /// Each one may double the size of what follows it.
 constexpr int64_t kMaxSharedTails = 48;
+
+void spendOn(Operation *copy) {
+  int64_t count = 0;
+  copy->walk([&](Operation *) { ++count; });
+  Budget::spend(count);
+}
 
 /// Moves the rest of the block into both graphs of `branching`, so that each can give it other
 /// ranks. Returns the op that replaces them all.
@@ -116,7 +123,7 @@ std::vector<Tensor> lowerBody(Graph &graph, mlir::Region &body, std::span<const 
     for (auto [formal, actual] : llvm::zip(body.getArguments(), arguments))
       mapping.map(formal, actual.value());
     for (Operation &op : body.front())
-      graph.builder.clone(op, mapping);
+      spendOn(graph.builder.clone(op, mapping));
     mlir::Block &copy = *graph.builder.getInsertionBlock();
     for (Operation *op = &copy.front(); op;) {
       std::string node = weave::describeNodes(op->getLoc());

@@ -2,6 +2,7 @@
 // of the same names, and "$name" in a node's attributes stands for an attribute of its own.
 #include "Meanings.h"
 #include "opweave/Dialect/JsonNodes.h"
+#include "opweave/Operators/Budget.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -41,6 +42,7 @@ Results lowerGraph(const Node &outer) {
   for (auto [operand, value] : llvm::zip(definition.operands, outer.operands))
     values[operand.name] = value;
   for (const front::JsonNode &inner : front::readNodes(*context, *definition.graph)) {
+    Budget::spend();
     front::AttributeReader reader(context, *inner.op.dialect);
     reader.lookUp = [&](const std::string &name) { return outer.find(name); };
     std::vector<mlir::Value> operands;

@@ -7,11 +7,10 @@
 #include "TFLite/Tables.h"
 #include "opweave/Dialect/JsonNodes.h"
 #include "opweave/Operators/Native.h"
+#include "opweave/Support/Limits.h"
 
 namespace opweave::ops {
 namespace {
-
-constexpr int kMaxDepth = 16;
 
 AdapterTable merged(std::initializer_list<AdapterTable (*)()> tables) {
   AdapterTable all;
@@ -133,9 +132,9 @@ void checkMeanings(mlir::MLIRContext &context, const DialectDefinition &dialect)
 }
 
 Results lower(const Node &node) {
-  if (node.depth > kMaxDepth)
-    fail("operators are nested more than {} deep; is {} defined through itself?", kMaxDepth,
-         node.op.name);
+  if (node.depth > limits::kMeaningDepth)
+    fail("operators are nested more than {} deep; is {} defined through itself?",
+         limits::kMeaningDepth, node.op.name);
   Results results = lowerWidened(node);
   for (auto [result, type] : llvm::zip(results, node.results)) {
     if (!type)

@@ -1,4 +1,5 @@
 #include "opweave/Operators/Library.h"
+#include "opweave/Support/Error.h"
 
 #include <set>
 
@@ -91,6 +92,8 @@ Standardized standardize(Tensor x, const Axes &axes, double epsilon) {
 
 Tensor localResponseNorm(Tensor x, bool acrossChannels, int64_t size, double alpha, double beta,
                          double bias) {
+  if (size < 1)
+    fail("its size is {}, and must be positive", size);
   Tensor planes = acrossChannels ? unsqueeze(aroundAxis(x, 1), {1}) : x;
   int64_t width = acrossChannels ? 1 : size;
   Window window{

@@ -1,4 +1,5 @@
 #include "opweave/Dialect/Constants.h"
+#include "opweave/Operators/Budget.h"
 #include "opweave/Operators/Library.h"
 #include "opweave/Support/Error.h"
 
@@ -21,6 +22,7 @@ Tensor Tensor::likeSize(const Dim &size) const { return cast(owner->size(size), 
 Tensor Graph::infer(mlir::Operation *op) {
   mlir::Value result = op->getResult(0);
   try {
+    Budget::spend();
     result.setType(llvm::cast<weave::TensorOp>(op).inferType());
   } catch (const Error &) {
     op->erase();
@@ -35,6 +37,7 @@ Tensor Graph::infer(mlir::Operation *op) {
 }
 
 Tensor Graph::constant(const HostTensor &tensor) {
+  Budget::spend();
   return {*this, weave::createConstant(builder, location, tensor)};
 }
 

@@ -1,7 +1,7 @@
 // The ring operations and the structure of a Dim. DimFunctions.cpp has division, min and max.
 #include "opweave/Support/Dim.h"
 
-#include "opweave/Support/Error.h"
+#include "opweave/Support/Limits.h"
 
 #include <algorithm>
 
@@ -170,6 +170,10 @@ Dim operator*(const Dim &lhs, const Dim &rhs) {
       term.coefficient = checkedProduct(term.coefficient, rhs.constantPart);
     return scaled;
   }
+  if (!lhs.isConstant() &&
+      ((lhs.termList.size() + 1) * (rhs.termList.size() + 1) > limits::kSizeTerms ||
+       lhs.termList[0].factors.size() + rhs.termList[0].factors.size() > limits::kSizeDegree))
+    throw limits::LongSize();
   Dim sum = rhs * lhs.constantPart;
   for (const Dim::Term &a : lhs.termList) {
     sum = sum + Dim(a) * rhs.constantPart;

@@ -1,5 +1,6 @@
 // Division, min, max and broadcast of Dims, each simplified as far as bounds allow.
 #include "DimText.h"
+#include "opweave/Support/Limits.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -18,6 +19,8 @@ Dim makeAtom(Kind kind, const Dim &lhs, const Dim &rhs) {
   if (kind != Kind::FloorDiv && second < first)
     return makeAtom(kind, rhs, lhs);
   std::string text = std::string(functionName(kind)) + "(" + first + ", " + second + ")";
+  if (text.size() > limits::kSizeTextLength)
+    throw limits::LongSize();
   return Dim(std::make_shared<const Dim::Atom>(Dim::Atom{kind, text, lhs, rhs}));
 }
 
@@ -27,7 +30,9 @@ struct Division {
 };
 
 std::optional<Dim> divideTerm(Dim::Term term, const Dim::Term &divisor) {
-  if (term.coefficient % divisor.coefficient != 0)
+  // Dividing the lowest number by -1 would trap.
+  if (term.coefficient == std::numeric_limits<int64_t>::min() ||
+      term.coefficient % divisor.coefficient != 0)
     return std::nullopt;
   term.coefficient /= divisor.coefficient;
   for (const Dim::AtomRef &factor : divisor.factors) {

@@ -4,14 +4,18 @@
 #include "opweave/Dialect/Diagnostics.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Operators/Bodies.h"
+#include "opweave/Operators/Budget.h"
 #include "opweave/Operators/Measures.h"
 
 namespace opweave {
 
 mlir::LogicalResult lowerFront(mlir::func::FuncOp graph) {
   eraseUnused(graph);
+  int64_t nodeCount = 0;
+  graph.walk([&](mlir::Operation *op) { nodeCount += ops::isFront(*op); });
+  ops::Budget budget(nodeCount);
   bool succeeded = true;
-  for (mlir::Operation *op = &graph.front().front(), *next; op; op = next) {
+  for (mlir::Operation *op = &graph.front().front(), *next; op && !budget.isSpent(); op = next) {
     next = op->getNextNode();
     if (ops::isFront(*op))
       succeeded &= diagnose(op->getLoc(), [&] { next = ops::lowerInPlace(op); }).succeeded();

@@ -1,5 +1,6 @@
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/JsonNodes.h"
+#include "opweave/Support/Limits.h"
 
 namespace opweave::front {
 namespace {
@@ -36,15 +37,21 @@ HostTensor readTensor(const Json &object) {
   }
   std::vector<Json> numbers;
   flatten(object["values"], nesting, numbers);
-  HostTensor tensor = object.blame(
-      [&] { return HostTensor(type, object.find("shape") ? object["shape"].counts() : nesting); });
+  std::vector<int64_t> shape = object.find("shape") ? object["shape"].counts() : nesting;
+  int64_t bytes = object.blame([&] { return checkedByteCount(type, shape); });
   // A lone number fills the shape.
-  if (!nesting.empty() && std::ssize(numbers) != tensor.size())
-    object["values"].fail("{} needs {} values, and there are {}", tensor.describe(), tensor.size(),
-                          numbers.size());
-  for (int64_t i = 0; i < tensor.size(); ++i)
-    std::copy_n(numbers[nesting.empty() ? 0 : i].scalar(type).data(), type.bytes,
-                tensor.data() + i * type.bytes);
+  bool fills = nesting.empty();
+  if (fills && bytes > limits::kFilledBytes)
+    object.fail("one number may fill at most {} GiB", limits::kFilledBytes >> 30);
+  if (!fills && std::ssize(numbers) != bytes / type.bytes)
+    object["values"].fail("{}[{}] needs {} values, and there are {}", type.name,
+                          fmt::join(shape, ", "), bytes / type.bytes, numbers.size());
+  HostTensor tensor(type, shape);
+  if (fills)
+    copyStrided(std::array{tensor.size()}, numbers[0].scalar(type), {0, {0}}, tensor, {0, {1}});
+  else
+    for (auto [i, number] : llvm::enumerate(numbers))
+      std::copy_n(number.scalar(type).data(), type.bytes, tensor.data() + i * type.bytes);
   return tensor;
 }
 

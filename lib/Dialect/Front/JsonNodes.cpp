@@ -1,4 +1,5 @@
 #include "opweave/Dialect/JsonNodes.h"
+#include "opweave/Support/Limits.h"
 
 #include <queue>
 
@@ -110,7 +111,9 @@ std::vector<JsonNode> readNodes(mlir::MLIRContext &context, const Json &graph) {
     opset.blame([&] { findDialect(context, name); });
   std::vector<JsonNode> nodes, sorted;
   std::vector<Edges> edges;
-  for (const Json &entry : graph["nodes"].elements())
+  std::vector<Json> entries = graph["nodes"].elements();
+  limits::checkNodeCount(std::ssize(entries));
+  for (const Json &entry : entries)
     edges.push_back(nodes.emplace_back(readNode(context, entry, graph)).edges);
   for (size_t position : sortNodes(edges))
     sorted.push_back(std::move(nodes[position]));

@@ -3,6 +3,8 @@
 namespace opweave::ops {
 
 Tensor withRank(Tensor x, int64_t rank) {
+  if (rank > kMaxRank)
+    fail("it asks for a rank of {}, and the limit is {}", rank, kMaxRank);
   if (x.rank() <= rank)
     return unsqueeze(x, identityOrder(rank - x.rank()));
   if (product(std::span(x.shape()).first(x.rank() - rank)) != 1)

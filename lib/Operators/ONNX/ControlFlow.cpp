@@ -2,12 +2,10 @@
 #include "Structure.h"
 #include "opweave/Operators/Bodies.h"
 #include "opweave/Operators/Measures.h"
+#include "opweave/Support/Limits.h"
 
 namespace opweave::ops {
 namespace {
-
-/// Unrolling lets kernels fuse across turns, and lets a sequence stay a list of any shapes.
-constexpr int64_t kMaxUnrolled = 8, kMaxUnrolledWithSequences = 256;
 
 mlir::Region &graphOf(const Node &n, unsigned position = 0) {
   if (!n.source || position >= n.source->getNumRegions())
@@ -51,11 +49,13 @@ Results branch(const Node &n) {
   return border.receive(choose(n[0], lowerBranch(true), lowerBranch(false)));
 }
 
-/// Null unless the number of turns is small, and known at compile time.
+/// Null unless the number of turns is small, and known at compile time. Unrolling lets kernels fuse
+/// across turns, and lets a sequence stay a list of any shapes.
 std::optional<Tensors> unroll(Graph &graph, Optional limit, Optional goesOn, Tensors states,
                               const LoopBody &body) {
   Dim count = limit ? measure(*limit) : 0;
-  int64_t most = llvm::any_of(states, sequenceOf) ? kMaxUnrolledWithSequences : kMaxUnrolled;
+  int64_t most = llvm::any_of(states, sequenceOf) ? limits::kUnrolledTurnsWithSequences
+                                                  : limits::kUnrolledTurns;
   if (!count.isConstant() || count == 0 || count.constant() > most)
     return std::nullopt;
   std::vector<Tensors> collected;
@@ -150,7 +150,9 @@ Results loopNode(const Node &n) {
 /// Runs `body` on the states and on each entry of `stacks`.
 Tensors scanStacks(Graph &graph, const Tensors &states, Tensors stacks,
                    const std::function<Tensors(const Tensors &)> &body) {
-  Dim length = stacks.at(0).size(0);
+  if (stacks.empty())
+    fail("it has no sequence to go through");
+  Dim length = stacks[0].size(0);
   for (Tensor each : stacks)
     graph.requireZero(each.size(0) - length, "the inputs that it scans must be of one length");
   return repeat(graph, graph.size(length), {}, states, [&](Tensor number, Tensors arguments) {

@@ -21,6 +21,8 @@ Tensor entryFor(const Node &n, size_t axesAt, int64_t axis, Tensor values, const
 /// The axes that input `axesAt` can name.
 Axes possibleAxes(const Node &n, size_t axesAt, const Dim &count) {
   Axes axes = identityOrder(n[0].rank());
+  if (!n.hasInput(axesAt) && isNonNegative(count - n[0].rank() - 1))
+    fail("it has {} entries for {} axes", count.str(), n[0].rank());
   if (!n.hasInput(axesAt))
     return count.isConstant() ? identityOrder(count.constant()) : axes;
   if (n.isConstant(axesAt))

@@ -135,8 +135,8 @@ Results batchNormalization(const Node &n) {
   if (!n.flag("training_mode"))
     return batchNorm(x, perChannel(1), perChannel(2), perChannel(3), perChannel(4),
                      n.real("epsilon"));
-  Axes axes = axesFrom(1, x.rank());
-  axes.at(0) = 0;
+  Axes axes = identityOrder(x.rank());
+  axes.erase(axes.begin() + x.axis(1));
   Standardized batch = standardize(x, axes, n.real("epsilon"));
   auto running = [&](size_t input, Tensor current) {
     Tensor blend = perChannel(input) * n.real("momentum") + current * (1 - n.real("momentum"));

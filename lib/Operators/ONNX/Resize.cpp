@@ -59,7 +59,9 @@ Resized byScale(int64_t axis, const Dim &from, Tensor scale) {
 }
 
 void keepAspectRatio(Graph &graph, std::vector<Resized> &axes, bool fitsInside) {
-  Tensor scale = axes.at(0).scaleOrRatio(graph);
+  if (axes.empty())
+    return;
+  Tensor scale = axes[0].scaleOrRatio(graph);
   for (const Resized &along : axes) {
     graph.require(along.from - 1, "keep_aspect_ratio_policy needs sizes that are not 0");
     Tensor own = along.scaleOrRatio(graph);

@@ -8,7 +8,6 @@ namespace opweave::ops {
 namespace {
 
 constexpr size_t kMaxChoices = 70;
-constexpr int64_t kMaxRank = 16;
 
 /// The position of an operand that is a set of axes, whose order does not matter.
 std::optional<size_t> axesOperandOf(const Node &n) {

@@ -1,6 +1,7 @@
 // A sequence is a list of values while its length and its positions are known at compile time.
 // Otherwise it is one tensor, a stack, and its elements must then have one shape.
 #include "Structure.h"
+#include "opweave/Operators/Budget.h"
 #include "opweave/Operators/Measures.h"
 
 namespace opweave::ops {
@@ -8,7 +9,7 @@ namespace {
 
 using weave::SequenceOp;
 
-constexpr int64_t kMaxListed = 4096;
+constexpr int64_t kMaxListed = 4096, kListedPerOp = 16;
 
 SequenceOp expectSequence(Tensor value) {
   if (SequenceOp op = sequenceOf(value))
@@ -17,6 +18,8 @@ SequenceOp expectSequence(Tensor value) {
 }
 
 Tensor makeSequence(Graph &graph, mlir::ValueRange values, bool isStack, bool isOptional) {
+  // Each list repeats all its elements, so building one by insertion takes quadratic memory.
+  Budget::spend(std::ssize(values) / kListedPerOp);
   return {graph, SequenceOp::create(graph.builder, graph.location,
                                     graph.builder.getType<weave::SequenceType>(), values, isStack,
                                     isOptional)};
@@ -31,7 +34,9 @@ Dim lengthOf(Tensor sequence) {
 Dim positionIn(const Node &n, size_t input, int64_t beyond) {
   Dim length = lengthOf(n[0]), position = length + beyond - 1;
   if (n.hasInput(input) && n.isConstant(input)) {
-    int64_t given = n.integers(input).at(0);
+    if (product(n[input].shape()) != 1)
+      fail("the position must be one number");
+    int64_t given = n.integers(input)[0];
     position = given < 0 ? length + given : given;
   } else if (n.hasInput(input)) {
     Tensor given = cast(reshape(n[input], {}), kInt64);
@@ -76,6 +81,7 @@ Tensor splitToSequence(const Node &n) {
   Dim size = x.size(axis), part = n.hasInput(1) ? n.sizes(1)[0] : 1;
   n.graph().require(part - 1, "the parts' size must be positive");
   if (size.isConstant() && part.isConstant() && mod(size, part) != 0) {
+    Budget::spend(size.constant() / part.constant());
     Shape sizes(size.constant() / part.constant(), part);
     sizes.push_back(mod(size, part));
     return listOf(n.graph(), split(x, axis, sizes));

@@ -58,7 +58,8 @@ Tensor range(const Node &n) {
 /// Reshape's sizes. Any that depend on data have had their 0 or -1 resolved.
 Shape sizesOfReshape(const Node &n) {
   Tensor given = n[1];
-  if (given.rank() != 1 || !given.size(0).isConstant() || evaluateSizes(given.value()))
+  if (given.rank() != 1 || !given.size(0).isConstant() || given.size(0).constant() > kMaxRank ||
+      evaluateSizes(given.value()))
     return n.sizes(1);
   std::vector<std::optional<Dim>> known;
   for (int64_t axis = 0; axis < given.size(0).constant(); ++axis)
