@@ -317,11 +317,13 @@ private:
 
   void record(mlir::Value value, Use use) {
     std::vector<Use> &uses = usesOf[value];
-    for (Use &known : uses)
-      if (known.group == use.group && known.index == use.index) {
+    llvm::SmallVector<size_t, 1> &inGroup = positionsOfUses[{value, use.group}];
+    for (size_t position : inGroup)
+      if (Use &known = uses[position]; known.index == use.index) {
         known.access = std::max(known.access, use.access);
         return;
       }
+    inGroup.push_back(uses.size());
     uses.push_back(std::move(use));
   }
 
@@ -330,6 +332,7 @@ private:
   VariableSource variables;
   std::deque<Group> groups;
   llvm::DenseMap<mlir::Value, std::vector<Use>> usesOf;
+  llvm::DenseMap<std::pair<mlir::Value, Group *>, llvm::SmallVector<size_t, 1>> positionsOfUses;
   /// Contractions, and the ops that are best computed while their accumulators are in registers.
   /// Each has its contraction, or one of them.
   llvm::DenseMap<mlir::Operation *, mlir::Operation *> epilogues;

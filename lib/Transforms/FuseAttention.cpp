@@ -12,15 +12,19 @@ namespace {
 using namespace weave;
 using OpSet = llvm::SetVector<mlir::Operation *>;
 
-/// Adds the ops from `scoring` to `value`, and tells whether there are any.
+/// Bounds the depth of a kernel, and of the walks here.
+constexpr int64_t kMaxDepth = 128;
+
+/// Adds the ops from `scoring` to `value`, and tells whether there are any. Any that lie too deep
+/// are left out, and then count as other readers.
 bool collectBetween(MatmulOp scoring, mlir::Value value, OpSet &between,
-                    llvm::DenseSet<mlir::Operation *> &seen) {
+                    llvm::DenseSet<mlir::Operation *> &seen, int64_t depth = 0) {
   mlir::Operation *op = value.getDefiningOp();
-  if (!op || op->isBeforeInBlock(scoring) || !seen.insert(op).second)
+  if (!op || depth > kMaxDepth || op->isBeforeInBlock(scoring) || !seen.insert(op).second)
     return between.contains(op);
   bool depends = op == scoring;
   for (mlir::Value operand : op->getOperands())
-    depends |= collectBetween(scoring, operand, between, seen);
+    depends |= collectBetween(scoring, operand, between, seen, depth + 1);
   return depends && between.insert(op);
 }
 
@@ -80,15 +84,18 @@ void moveScaleToQueries(MatmulOp scoring) {
 }
 
 /// Adds `op`, after what leads to it and costs nothing to compute in the kernel.
-void collect(mlir::Operation *op, const OpSet &core, bool takesScales, OpSet &members) {
+void collect(mlir::Operation *op, const OpSet &core, bool takesScales, OpSet &members,
+             int64_t depth = 0) {
   for (mlir::OpOperand &operand : op->getOpOperands()) {
     mlir::Operation *source = operand.get().getDefiningOp();
     bool mayScale = op->hasTrait<Contraction>() ? operand.getOperandNumber() == 0 : takesScales;
     if (source && !members.contains(source) &&
-        (core.contains(source) || (isView(source) && !llvm::isa<ReorderOp>(source)) ||
-         (mayScale && scaledOperand(source)) ||
+        (core.contains(source) ||
+         (depth < kMaxDepth && ((isView(source) && !llvm::isa<ReorderOp>(source)) ||
+                                (mayScale && scaledOperand(source)))) ||
          (llvm::isa<ConstantOp>(source) && product(shapeOf(operand.get())) == 1)))
-      collect(source, core, mayScale && (isView(source) || !core.contains(source)), members);
+      collect(source, core, mayScale && (isView(source) || !core.contains(source)), members,
+              depth + 1);
   }
   members.insert(op);
 }

@@ -11,6 +11,9 @@ namespace {
 using namespace weave;
 using ops::Tensor;
 
+/// Each sibling's readers need kernels of their own, since each slice starts elsewhere.
+constexpr size_t kMaxSiblings = 16;
+
 /// A contraction with constant weights, and the ops after it that need nothing but constants.
 struct Sibling {
   mlir::Operation *contraction;
@@ -186,9 +189,9 @@ void mergeSiblings(mlir::func::FuncOp graph) {
       (family == families.end() ? families.emplace_back() : *family).push_back(*sibling);
     }
   for (auto &[input, families] : familiesByInput)
-    for (const std::vector<Sibling> &family : families)
-      if (family.size() > 1)
-        merge(family);
+    for (std::span<const Sibling> family : families)
+      for (size_t first = 0; first + 1 < family.size(); first += kMaxSiblings)
+        merge(family.subspan(first, std::min(kMaxSiblings, family.size() - first)));
   eraseUnused(graph);
 }
 

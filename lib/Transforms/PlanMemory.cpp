@@ -7,10 +7,16 @@
 //    that needs more than is ever live at once, the buffer on top goes first in another try.
 // 3. That fixes which lies above which, so offsets hold at all sizes: each buffer starts where the
 //    highest of those beneath it ends.
+//
+// Those steps look at each pair that lives at once. Where there are millions, a buffer instead
+// takes the place of a dead one of its size, or else a new place on top.
 #include "SharedBuffers.h"
 #include "opweave/Support/Error.h"
 
+#include "llvm/ADT/StringMap.h"
+
 #include <deque>
+#include <map>
 
 namespace opweave {
 namespace {
@@ -40,18 +46,51 @@ void findBuffers(mlir::func::FuncOp graph, const SharedBuffers &shared,
   llvm::DenseSet<mlir::Value> outputs;
   for (mlir::Value output : graph.front().getTerminator()->getOperands())
     outputs.insert(shared.placeOf(output).owner);
-  std::vector<Buffer *> live;
   for (auto [owner, life] : lives) {
     if (!owner.getDefiningOp<FusionOp>() || outputs.contains(owner))
       continue;
     Dim bytes = ceilDiv(typeOf(owner).getByteCount(), kBufferAlignment) * kBufferAlignment;
-    std::erase_if(live, [&](Buffer *other) { return other->lastReader < life.first; });
     buffers.push_back(
-        {owner, life.first, life.second, bytes, std::max<int64_t>(estimate(bytes), 1), live});
-    for (Buffer *other : live)
-      other->conflicts.push_back(&buffers.back());
-    live.push_back(&buffers.back());
+        {owner, life.first, life.second, bytes, std::max<int64_t>(estimate(bytes), 1)});
   }
+}
+
+/// Gives up, and returns false, where there are too many.
+bool findConflicts(std::deque<Buffer> &buffers) {
+  constexpr int64_t kFreePairs = 1 << 21, kPairsPerBuffer = 32;
+  int64_t room = kFreePairs + kPairsPerBuffer * std::ssize(buffers);
+  std::vector<Buffer *> live;
+  for (Buffer &buffer : buffers) {
+    std::erase_if(live, [&](Buffer *other) { return other->lastReader < buffer.position; });
+    room -= std::ssize(live);
+    if (room < 0)
+      return false;
+    buffer.conflicts = live;
+    for (Buffer *other : live)
+      other->conflicts.push_back(&buffer);
+    live.push_back(&buffer);
+  }
+  return true;
+}
+
+struct Plan {
+  llvm::DenseMap<mlir::Value, Dim> starts;
+  Dim workspace;
+};
+
+Plan placeAmongEqualSizes(const std::deque<Buffer> &buffers) {
+  Plan plan;
+  // For each size, the places by their last readers.
+  llvm::StringMap<std::multimap<int64_t, Dim>> placesBySize;
+  for (const Buffer &buffer : buffers) {
+    std::multimap<int64_t, Dim> &places = placesBySize[buffer.bytes.str()];
+    Dim start = !places.empty() && places.begin()->first < buffer.position
+                    ? places.extract(places.begin()).mapped()
+                    : std::exchange(plan.workspace, plan.workspace + buffer.bytes);
+    places.emplace(buffer.lastReader, start);
+    plan.starts[buffer.owner] = start;
+  }
+  return plan;
 }
 
 void recordOffsets(mlir::func::FuncOp graph, const SharedBuffers &shared,
@@ -108,14 +147,7 @@ void placeAtTypicalSizes(std::vector<Buffer *> order) {
   place();
 }
 
-} // namespace
-
-void planMemory(mlir::func::FuncOp graph, bool sharesBuffers) {
-  SharedBuffers shared;
-  if (sharesBuffers)
-    shared.findAliases(graph);
-  std::deque<Buffer> buffers;
-  findBuffers(graph, shared, buffers);
+Plan placeInGaps(mlir::func::FuncOp graph, std::deque<Buffer> &buffers) {
   auto pointers = llvm::make_pointer_range(buffers);
   std::vector<Buffer *> order(pointers.begin(), pointers.end());
   placeAtTypicalSizes(order);
@@ -143,8 +175,20 @@ void planMemory(mlir::func::FuncOp graph, bool sharesBuffers) {
     buffer->end = offset + buffer->bytes;
     workspace = higher(workspace, offset + buffer->bytes);
   }
-  recordOffsets(graph, shared, starts);
-  graph->setAttr(kWorkspaceBytes, DimAttr::get(graph.getContext(), workspace));
+  return {std::move(starts), workspace};
+}
+
+} // namespace
+
+void planMemory(mlir::func::FuncOp graph, bool sharesBuffers) {
+  SharedBuffers shared;
+  if (sharesBuffers)
+    shared.findAliases(graph);
+  std::deque<Buffer> buffers;
+  findBuffers(graph, shared, buffers);
+  Plan plan = findConflicts(buffers) ? placeInGaps(graph, buffers) : placeAmongEqualSizes(buffers);
+  recordOffsets(graph, shared, plan.starts);
+  graph->setAttr(kWorkspaceBytes, DimAttr::get(graph.getContext(), plan.workspace));
 }
 
 } // namespace opweave

@@ -1,11 +1,16 @@
 // Prepares concats to cost nothing. Where a contraction makes a piece anyway, every piece and the
 // whole get a kernel of their own. Memory planning can then put the pieces inside the whole.
+// A concat of very many pieces first becomes a tree of smaller ones.
 #include "Utilities.h"
+#include "opweave/Operators/Library.h"
 
 namespace opweave {
 namespace {
 
 using namespace weave;
+
+/// LLVM's time grows faster than a kernel does.
+constexpr size_t kMaxPieces = 64;
 
 /// Whether a reshape is all that follows, as in a channel shuffle. The pieces are then not runs.
 bool isOnlyReshaped(mlir::Operation *op) {
@@ -26,9 +31,31 @@ void isolate(mlir::Value value) {
   value.replaceAllUsesExcept(barrier, barrier.getDefiningOp());
 }
 
+/// concat(a, b, c, d) -> concat(concat(a, b), concat(c, d)), with the inner ones in memory
+void joinInRuns(ConcatOp concat) {
+  mlir::OpBuilder builder(concat);
+  ops::Graph graph(builder, concat.getLoc());
+  while (concat.getInputs().size() > kMaxPieces) {
+    llvm::SmallVector<mlir::Value> runs;
+    for (mlir::ValueRange rest = concat.getInputs(); !rest.empty();) {
+      mlir::ValueRange run = rest.take_front(kMaxPieces);
+      rest = rest.drop_front(run.size());
+      runs.push_back(
+          run.size() == 1
+              ? run[0]
+              : barrierAfter(
+                    graph.create<ConcatOp>(concat.getType(), run, concat.getAxis()).value(),
+                    builder));
+    }
+    concat.getInputsMutable().assign(runs);
+  }
+}
+
 } // namespace
 
 void splitConcats(mlir::func::FuncOp graph) {
+  for (ConcatOp concat : graph.getOps<ConcatOp>())
+    joinInRuns(concat);
   Descendants descendants;
   std::vector<ConcatOp> concats;
   for (mlir::Operation &op : graph.front()) {

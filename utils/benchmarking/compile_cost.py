@@ -14,6 +14,7 @@ from harness.paths import OPWEAVE
 class CompileCost:
     seconds: float
     peak_rss_mb: float
+    cpu_seconds: float
 
 
 def compile_model(model: Path, artifact: Path, *options: str) -> CompileCost:
@@ -27,7 +28,8 @@ def main() -> None:
     start = time.perf_counter()
     status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
     seconds = time.perf_counter() - start
-    print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(seconds, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
     sys.exit(status)
 
 

@@ -27,6 +27,8 @@ public:
     std::vector<Words> launches, describedSegments;
     for (const Program::Segment &segment : program.segments) {
       sizes.emplace(program, segment.graph);
+      for (mlir::OpOperand &output : segment.graph->getRegion(0).front().back().getOpOperands())
+        outputPositions.try_emplace(storageOf(output.get()), output.getOperandNumber());
       for (size_t i = segment.firstLaunch; i < segment.endLaunch; ++i)
         launches.push_back(launch(program.launches[i].first, program.launches[i].second));
       if (&segment == &program.segments.back())
@@ -133,9 +135,7 @@ private:
       return at(artifact::Space::Weights, weights.offsets.lookup(constant.getValue()));
     if (std::optional<Dim> offset = workspaceOffsetOf(value))
       return at(artifact::Space::Workspace, *offset);
-    auto outputs =
-        llvm::map_to_vector(value.getParentBlock()->getTerminator()->getOperands(), storageOf);
-    return at(artifact::Space::Output, llvm::find(outputs, value) - outputs.begin());
+    return at(artifact::Space::Output, outputPositions.at(value));
   }
 
   Words launch(FusionOp fusion, size_t position) {
@@ -153,6 +153,7 @@ private:
   const Program &program;
   const Weights &weights;
   HostSteps host;
+  llvm::DenseMap<mlir::Value, int64_t> outputPositions;
   /// Those of the graph that is being described.
   std::optional<SizeTable> sizes;
   mlir::OwningOpRef<mlir::ModuleOp> sizeFunctions;

@@ -3,6 +3,8 @@
 #include "opweave/Support/Encodings.h"
 #include "opweave/Support/Error.h"
 
+#include "mlir/IR/BuiltinDialect.h"
+
 namespace opweave::weave {
 namespace {
 
@@ -48,6 +50,14 @@ mlir::Type storageType(mlir::MLIRContext *context, ElementType type) {
   return builder.getIntegerType(type.bytes * 8, type.isSigned());
 }
 
+/// Given a name that is taken, MLIR would count up from 1 until it found a free one.
+std::string newBlobName(mlir::MLIRContext *context) {
+  size_t count = 0;
+  mlir::DenseResourceElementsHandle::getManagerInterface(context).getBlobManager().getBlobMap(
+      [&](const auto &blobs) { count = blobs.size(); });
+  return fmt::format("weights_{}", count);
+}
+
 } // namespace
 
 mlir::ElementsAttr toAttribute(mlir::MLIRContext *context, const HostTensor &tensor) {
@@ -58,7 +68,7 @@ mlir::ElementsAttr toAttribute(mlir::MLIRContext *context, const HostTensor &ten
   mlir::AsmResourceBlob blob(
       bytes, tensor.type().bytes, [owner = tensor](void *, size_t, size_t) {},
       /*dataIsMutable=*/false);
-  return mlir::DenseResourceElementsAttr::get(type, "weights", std::move(blob));
+  return mlir::DenseResourceElementsAttr::get(type, newBlobName(context), std::move(blob));
 }
 
 HostTensor fromAttribute(mlir::ElementsAttr attribute) {

@@ -30,7 +30,8 @@ mlir::Operation *dropUnusedStacks(LoopOp loop) {
 void eraseUnusedIn(mlir::Block &block, llvm::DenseSet<mlir::ElementsAttr> &erased) {
   for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
     if (op.getNumResults() > 0 && op.use_empty()) {
-      if (auto constant = llvm::dyn_cast<ConstantOp>(op))
+      if (auto constant = llvm::dyn_cast<ConstantOp>(op);
+          constant && llvm::isa<mlir::DenseResourceElementsAttr>(constant.getValue()))
         erased.insert(constant.getValue());
       op.erase();
     } else if (!llvm::isa<FusionOp, SegmentOp>(op)) {

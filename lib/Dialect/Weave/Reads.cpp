@@ -186,11 +186,10 @@ std::vector<Read> movementReads(mlir::Operation *op, const Index &index) {
 }
 
 Read resolveView(mlir::Value value, const Index &index) {
-  mlir::Operation *op = value.getDefiningOp();
-  if (!isView(op))
-    return {value, index};
-  Read source = movementReads(op, index)[0];
-  return resolveView(source.value, source.index);
+  Read read{value, index};
+  while (isView(read.value.getDefiningOp()))
+    read = movementReads(read.value.getDefiningOp(), read.index)[0];
+  return {read.value, std::move(read.index)};
 }
 
 std::vector<Read> traceReads(mlir::Value value, const Index &index, VariableSource &variables) {
