@@ -4,6 +4,7 @@ project(Opweave VERSION 0.1.0 LANGUAGES C CXX
 
 option(OPWEAVE_COMPILER "Build the compiler, which needs LLVM, and not just the runtime" ON)
 option(OPWEAVE_RUNTIME_GPUS "Let the runtime use Vulkan and CUDA; needs Vulkan's headers" ON)
+option(OPWEAVE_SANITIZE "Check addresses and undefined behaviour at run time; needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,6 +27,9 @@ if(HAVE_LLD)
   add_link_options(-fuse-ld=lld)
 endif()
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
+if(OPWEAVE_SANITIZE)
+  include(cmake/Sanitize.cmake)
+endif()
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH libraries_from_tools ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -16,6 +16,8 @@ add_executable(opweave-api-tests api/CompilerTest.cpp)
 target_link_libraries(opweave-api-tests PRIVATE opweave_compiler LLVM GTest::gmock_main)
 add_test(NAME api COMMAND opweave-api-tests --gtest_brief=1)
 
+add_subdirectory(fuzz)
+
 # A folder of its own, so that only LD_LIBRARY_PATH puts it in the real driver's place.
 file(GLOB simulator_sources CONFIGURE_DEPENDS cuda/*.cpp)
 add_library(simulated-cuda SHARED ${simulator_sources})

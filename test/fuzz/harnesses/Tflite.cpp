@@ -1,0 +1,3 @@
+#include "Harness.h"
+
+void opweave::fuzz::tryInput(std::string_view bytes) { compileModel("model.tflite", bytes); }
