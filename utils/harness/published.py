@@ -22,6 +22,11 @@ def sample_inputs(file: str, seed: int = 0) -> Tensors:
     return {port["name"]: _sample(port, rng) for port in INPUTS[file]}
 
 
+def shape_options(inputs: Tensors) -> list[str]:
+    """The options of `opweave compile` that fix a model's sizes to those of `inputs`."""
+    return [f"--shape={name}={'x'.join(map(str, array.shape))}" for name, array in inputs.items()]
+
+
 def _sample(port: dict[str, Any], rng: np.random.Generator) -> Tensor:
     shape = port["run_shape"]
     values: Tensor
