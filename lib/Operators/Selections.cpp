@@ -35,6 +35,19 @@ Boxes pick(const Boxes &boxes, const std::function<Tensor(Tensor)> &from) {
   return {from(boxes.top), from(boxes.left), from(boxes.bottom), from(boxes.right)};
 }
 
+/// Which of the boxes [classes, best first] stay. All classes go in step. Each turn keeps the best
+/// box that is left of each, and drops its overlaps.
+Tensor keepInOrder(const Boxes &sorted, Tensor isLeft, Tensor limit, Tensor maxOverlap) {
+  Tensor rank = positionsAlong(isLeft, 1), none = broadcastTo(isLeft.like(0), isLeft.shape());
+  auto keepBest = [&](Tensor, const Tensors &states) {
+    Tensor best = reduce(Function::Min, where(states[0], rank, rank.likeSize(rank.size(1))), {1});
+    Boxes kept = pick(sorted, [&](Tensor edge) { return gatherElements(edge, best, 1); });
+    Tensor remains = states[0] & (best < rank) & !(maxOverlap < overlapOf(kept, sorted));
+    return Turn{isAnyTrue(remains), {remains, states[1] | equal(rank, best)}};
+  };
+  return loop(limit.graph(), limit, isAnyTrue(isLeft), {isLeft, none}, keepBest)[1];
+}
+
 } // namespace
 
 Tensor overlapOf(const Boxes &a, const Boxes &b) {
@@ -101,38 +114,47 @@ Distinct distinctRows(Tensor rows, bool isSorted) {
           gatherAt(inverted(byFirst), found.groups, 0)};
 }
 
-/// All classes go in step. Each turn keeps the best box that is left of each, and drops its
-/// overlaps.
-Tensor suppressOverlaps(const Boxes &boxes, Tensor scores, Tensor limit, Tensor maxOverlap,
+// A few of the best candidates nearly always fill the limit, and sorting all the others would take
+// most of the time. So it starts with those, and tries again with more if a class falls short.
+Tensor suppressOverlaps(const BoxSource &boxesAt, Tensor scores, Tensor limit, Tensor maxOverlap,
                         Optional minScore) {
+  constexpr double kGrowth = 16;
   Graph &graph = scores.graph();
   auto isCandidate = [&](Tensor x) { return minScore ? *minScore < x : !isNan(x); };
   Shape shape = scores.shape();
   scores = flatten(scores, 2);
   Tensor counts = countTrue(isCandidate(scores), {1});
-  Dim most = measure(reduce(Function::Max, counts, {0}));
+  Tensor most = reshape(maximum(reduce(Function::Max, counts, {0}), 0), {});
   // Most classes usually have no candidate.
   Tensor lines = nonZeroPositions(counts), classes = coordinatesOf(lines, {shape[0], shape[1]});
   scores = gatherAt(scores, lines, 0);
-  Tensor lowest = scores.like(-std::numeric_limits<double>::infinity());
-  Tensor order = topK(where(isCandidate(scores), scores, lowest), 1, most, true).second;
-  Tensor positions = take(classes, 1, 0, 1) * graph.size(shape[2]) + order;
-  Boxes sorted = pick(boxes, [&](Tensor edge) {
-    return gatherAt(reshape(edge, {product(edge.shape())}), positions, 0);
-  });
+  scores = where(isCandidate(scores), scores, scores.like(-std::numeric_limits<double>::infinity()));
+  counts = gatherAt(counts, lines, 0);
+  limit = clamp(reshape(limit, {}), most.like(0), most);
 
-  Tensor rank = positionsAlong(order, 1), isLeft = rank < gatherAt(counts, lines, 0);
-  auto keepBest = [&](Tensor, const Tensors &states) {
-    Tensor best = reduce(Function::Min, where(states[0], rank, rank.likeSize(most)), {1});
-    Boxes kept = pick(sorted, [&](Tensor edge) { return gatherElements(edge, best, 1); });
-    Tensor remains = states[0] & (best < rank) & !(maxOverlap < overlapOf(kept, sorted));
-    return Turn{isAnyTrue(remains), {remains, states[1] | equal(rank, best)}};
+  auto tryBest = [&](Tensor, const Tensors &states) {
+    Tensor wanted = minimum(states[0] * kGrowth, most);
+    Dim width = measure(wanted);
+    Tensor order = topK(scores, 1, width, true).second;
+    Tensor isKept = keepInOrder(boxesAt(take(classes, 1, 0, 1) * graph.size(shape[2]) + order),
+                                positionsAlong(order, 1) < counts, limit, maxOverlap);
+    Tensor kept = nonZeroPositions(isKept);
+    Tensor box = gatherAt(reshape(order, {product(order.shape())}), kept, 0);
+    Tensors row{gatherAt(classes, kept / graph.size(width), 0), unsqueeze(box, {1})};
+    return Turn{isAnyTrue((countTrue(isKept, {1}) < limit) & (wanted < counts)),
+                {wanted, concat(row, 1)}};
   };
-  Tensor none = broadcastTo(isLeft.like(0), isLeft.shape());
-  Tensor kept =
-      nonZeroPositions(loop(graph, limit, isAnyTrue(isLeft), {isLeft, none}, keepBest)[1]);
-  Tensor box = gatherAt(reshape(order, {product(order.shape())}), kept, 0);
-  return concat(Tensors{gatherAt(classes, kept / graph.size(most), 0), unsqueeze(box, {1})}, 1);
+  return loop(graph, {}, {}, {limit, broadcastTo(limit.like(0), {0, 3})}, tryBest)[1];
+}
+
+Tensor suppressOverlaps(const Boxes &boxes, Tensor scores, Tensor limit, Tensor maxOverlap,
+                        Optional minScore) {
+  auto boxesAt = [&](Tensor positions) {
+    return pick(boxes, [&](Tensor edge) {
+      return gatherAt(reshape(edge, {product(edge.shape())}), positions, 0);
+    });
+  };
+  return suppressOverlaps(boxesAt, scores, limit, maxOverlap, minScore);
 }
 
 } // namespace opweave::ops

@@ -19,7 +19,11 @@ void readJson(ModelBuilder &model, const Json &root, Script &script) {
        kGraphVersionKey);
 }
 
-bool isTflite(llvm::StringRef bytes) { return bytes.substr(4, 4) == "TFL3"; }
+/// A text, such as a web page that was saved under the name, gets the ONNX reader's advice.
+bool isTflite(llvm::StringRef path, llvm::StringRef bytes) {
+  return bytes.substr(4, 4) == "TFL3" ||
+         (path.ends_with_insensitive(".tflite") && bytes.take_front(4).contains('\0'));
+}
 
 mlir::OwningOpRef<mlir::ModuleOp> readTfliteModel(mlir::MLIRContext &context,
                                                   const std::string &path,
@@ -35,7 +39,7 @@ mlir::OwningOpRef<mlir::ModuleOp> readTfliteModel(mlir::MLIRContext &context,
 mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const std::string &path,
                                             const ReadOptions &options, Script &script) {
   std::unique_ptr<llvm::MemoryBuffer> contents = readFile(path);
-  if (isTflite(contents->getBuffer()))
+  if (isTflite(path, contents->getBuffer()))
     return readTfliteModel(context, path, std::move(contents), options);
   return readModelBytes(context, path, contents->getBuffer(), options, script);
 }
@@ -43,7 +47,7 @@ mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const st
 mlir::OwningOpRef<mlir::ModuleOp> readModelBytes(mlir::MLIRContext &context,
                                                  const std::string &path, llvm::StringRef bytes,
                                                  const ReadOptions &options, Script &script) {
-  if (isTflite(bytes))
+  if (isTflite(path, bytes))
     return readTfliteModel(context, path, llvm::MemoryBuffer::getMemBufferCopy(bytes), options);
   ModelBuilder model(context, path, options);
   llvm::StringRef name = path;

@@ -6,8 +6,10 @@
 namespace opweave::ops {
 
 /// Both have rows of a center's y and x, a height and a width. `offsets` are in units of their
-/// anchor's size, with logarithms for the last two. Returns rows of top, left, bottom and right.
-Tensor decodeBoxes(Tensor offsets, Tensor anchors);
+/// anchor's size, with logarithms for the last two.
+struct AnchoredBoxes {
+  Tensor offsets, anchors;
+};
 
 struct DetectionLimits {
   int64_t count;
@@ -17,16 +19,17 @@ struct DetectionLimits {
 
 /// The best first, with zeros after the last.
 struct Detections {
+  /// A box is its top, left, bottom and right.
   Tensor boxes, classes, scores;
   /// A scalar.
   Tensor count;
 };
 
 /// `scores` are [boxes, classes]. Each class keeps at most `perClass` boxes on its own.
-Detections detectByClass(Tensor boxes, Tensor scores, const DetectionLimits &limits,
+Detections detectByClass(const AnchoredBoxes &boxes, Tensor scores, const DetectionLimits &limits,
                          int64_t perClass);
 /// Boxes compete by their best score. Each that is kept has `perBox` rows, for its best classes,
 /// and counts once.
-Detections detectByBox(Tensor boxes, Tensor scores, const DetectionLimits &limits, int64_t perBox);
+Detections detectByBox(const AnchoredBoxes &boxes, Tensor scores, const DetectionLimits &limits, int64_t perBox);
 
 } // namespace opweave::ops

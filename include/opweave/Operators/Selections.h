@@ -38,5 +38,9 @@ Tensor overlapOf(const Boxes &a, const Boxes &b);
 /// that overlap no better kept one by more than `maxOverlap`. Returns rows of batch, class and box.
 Tensor suppressOverlaps(const Boxes &boxes, Tensor scores, Tensor limit, Tensor maxOverlap,
                         Optional minScore);
+/// The boxes at row-major positions of [batch, boxes]. Few are asked for.
+using BoxSource = std::function<Boxes(Tensor)>;
+Tensor suppressOverlaps(const BoxSource &boxesAt, Tensor scores, Tensor limit, Tensor maxOverlap,
+                        Optional minScore);
 
 } // namespace opweave::ops

@@ -22,7 +22,7 @@ Results detectionPostProcess(const Node &n) {
                 "a box needs NumClasses scores, perhaps after one for the background");
   auto rowsOf = [&](Tensor x) { return squeeze(conform(x, {1, count, x.size(2)}), {0}); };
   Tensor offsets = take(rowsOf(encodings), 1, 0, 4) / graph.vector(encodings.element(), scales);
-  Tensor boxes = decodeBoxes(offsets, conform(anchors, {count, 4}));
+  AnchoredBoxes boxes{offsets, conform(anchors, {count, 4})};
   scores = take(rowsOf(scores), 1, background, classes);
   Detections found = n.flag("UseRegularNms")
                          ? detectByClass(boxes, scores, limits, n.integer("DetectionsPerClass"))
@@ -33,7 +33,7 @@ Results detectionPostProcess(const Node &n) {
         unsqueeze(padAxis(rows, 0, 0, Dim(limits.count) * perBox - rows.size(0)), {0}));
   results.push_back(unsqueeze(found.count, {0}));
   for (Tensor &result : results)
-    result = cast(result, boxes.element());
+    result = cast(result, offsets.element());
   return results;
 }
 
