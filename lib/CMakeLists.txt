@@ -13,7 +13,12 @@ opweave_library(OpweaveInterpreter Interpreter OpweaveDialect opweave_runtime)
 opweave_library(OpweaveOperators Operators OpweaveInterpreter)
 opweave_library(OpweaveReaders Readers OpweaveOperators OpweaveOnnxDialect OpweaveOrtDialect
                 OpweavePreviewDialect OpweaveDmlDialect OpweaveArmnnDialect OpweaveTfliteDialect
-                onnx_proto flatbuffers::flatbuffers_shared)
+                onnx_proto)
+# The reader needs only FlatBuffers' headers, whose parsing of text in the C locale it never calls.
+target_include_directories(OpweaveReaders SYSTEM PRIVATE
+                           $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(Readers/TFLite/Operation.cpp PROPERTIES COMPILE_DEFINITIONS
+                            FLATBUFFERS_LOCALE_INDEPENDENT=0)
 set(tflite_schema ${CMAKE_CURRENT_SOURCE_DIR}/Readers/TFLite/Schema.fbs)
 set(tflite_headers ${PROJECT_BINARY_DIR}/generated/Schema_generated.h
                    ${PROJECT_BINARY_DIR}/generated/Schema_bfbs_generated.h)

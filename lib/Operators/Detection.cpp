@@ -11,7 +11,9 @@ namespace {
 Tensor column(Tensor rows, int64_t position) { return squeeze(take(rows, 1, position, 1), {1}); }
 
 Boxes decodeAt(const AnchoredBoxes &boxes, Tensor positions) {
-  auto picked = [&](Tensor rows, int64_t i) { return squeeze(take(gatherAt(rows, positions, 0), -1, i, 1), {-1}); };
+  auto picked = [&](Tensor rows, int64_t i) {
+    return squeeze(take(gatherAt(rows, positions, 0), -1, i, 1), {-1});
+  };
   auto span = [&](int64_t i) {
     Tensor size = picked(boxes.anchors, i + 2);
     Tensor center = picked(boxes.offsets, i) * size + picked(boxes.anchors, i);
@@ -29,8 +31,8 @@ Tensor cornersAt(const AnchoredBoxes &boxes, Tensor positions) {
 }
 
 /// The class and the box of each that is kept. `scores` are [classes, boxes].
-std::pair<Tensor, Tensor> survivors(const AnchoredBoxes &boxes, Tensor scores, const DetectionLimits &limits,
-                                    int64_t perClass) {
+std::pair<Tensor, Tensor> survivors(const AnchoredBoxes &boxes, Tensor scores,
+                                    const DetectionLimits &limits, int64_t perClass) {
   Tensor candidates = where(limits.minScore <= scores, scores, scores.like(NAN));
   Tensor rows = suppressOverlaps(std::bind_front(decodeAt, boxes), unsqueeze(candidates, {0}),
                                  scores.graph().size(perClass), scores.like(limits.maxOverlap), {});
@@ -51,7 +53,8 @@ Detections detectByClass(const AnchoredBoxes &boxes, Tensor scores, const Detect
           scores.graph().size(count)};
 }
 
-Detections detectByBox(const AnchoredBoxes &boxes, Tensor scores, const DetectionLimits &limits, int64_t perBox) {
+Detections detectByBox(const AnchoredBoxes &boxes, Tensor scores, const DetectionLimits &limits,
+                       int64_t perBox) {
   Tensor largest = transposeMatrices(reduce(weave::Function::Max, scores, {1}));
   Tensor kept = survivors(boxes, largest, limits, limits.count).second;
   Dim used = min(scores.size(1), perBox);

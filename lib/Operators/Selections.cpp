@@ -128,7 +128,8 @@ Tensor suppressOverlaps(const BoxSource &boxesAt, Tensor scores, Tensor limit, T
   // Most classes usually have no candidate.
   Tensor lines = nonZeroPositions(counts), classes = coordinatesOf(lines, {shape[0], shape[1]});
   scores = gatherAt(scores, lines, 0);
-  scores = where(isCandidate(scores), scores, scores.like(-std::numeric_limits<double>::infinity()));
+  scores =
+      where(isCandidate(scores), scores, scores.like(-std::numeric_limits<double>::infinity()));
   counts = gatherAt(counts, lines, 0);
   limit = clamp(reshape(limit, {}), most.like(0), most);
 

@@ -30,6 +30,7 @@ Detections detectByClass(const AnchoredBoxes &boxes, Tensor scores, const Detect
                          int64_t perClass);
 /// Boxes compete by their best score. Each that is kept has `perBox` rows, for its best classes,
 /// and counts once.
-Detections detectByBox(const AnchoredBoxes &boxes, Tensor scores, const DetectionLimits &limits, int64_t perBox);
+Detections detectByBox(const AnchoredBoxes &boxes, Tensor scores, const DetectionLimits &limits,
+                       int64_t perBox);
 
 } // namespace opweave::ops

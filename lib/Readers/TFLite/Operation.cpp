@@ -31,12 +31,15 @@ Field readField(const flatbuffers::Table &table, const reflection::Field &field)
     if (field.type()->element() == reflection::Float)
       return listOf<double>(flatbuffers::GetFieldV<float>(table, field));
     return listOf(flatbuffers::GetFieldV<int32_t>(table, field));
+  case reflection::Int:
+    return int64_t{flatbuffers::GetFieldI<int32_t>(table, field)};
+  case reflection::Long:
+    return flatbuffers::GetFieldI<int64_t>(table, field);
   default:
     break;
   }
-  int64_t value = flatbuffers::GetAnyFieldI(table, field);
-  if (field.type()->index() < 0)
-    return value;
+  // All the others are enums of one byte.
+  int64_t value = flatbuffers::GetFieldI<uint8_t>(table, field);
   const auto *named = reflected().enums()->Get(field.type()->index())->values()->LookupByKey(value);
   if (!named)
     fail("its option {} has the unknown value {}", field.name()->str(), value);

@@ -52,7 +52,9 @@ def test_open_sizes(cli, m, save):
     x = m.input((1, 4, 4, 3), name="image", shapeSignature=[-1, -1, -1, 3])
     weights, steps = m.constant((3, 3, 3, 3)), {"padding": SAME, "strideH": 2, "strideW": 2}
     y = m.op("CONV_2D", [x, weights, m.constant((3,))], FLOAT, "Conv2D", **steps)
-    shape = m.op("MUL", [m.op("SHAPE", [y], INT32, "Shape", outType=2), m.ints([1, 2, 2, 1])], INT32, "Mul")
+    shape = m.op(
+        "MUL", [m.op("SHAPE", [y], INT32, "Shape", outType=2), m.ints([1, 2, 2, 1])], INT32, "Mul"
+    )
     y = m.op("TRANSPOSE_CONV", [shape, weights, y], FLOAT, "TransposeConv", **steps)
     limits = [m.ints([0]), m.ints([1]), m.ints([1])]
     batch = m.op("STRIDED_SLICE", [shape, *limits], INT32, "StridedSlice", shrinkAxisMask=1)
@@ -97,7 +99,7 @@ def sparse_weights(m, block):
 
 def test_sparse_weights(m, differences):
     for block in 1, 4:
-        m.check("DENSIFY", [sparse_weights(m, block)])
+        m.check("NEG", [m.op("DENSIFY", [sparse_weights(m, block)])])
     assert differences() == []
 
 
@@ -200,7 +202,7 @@ def test_bad_fields(cli, m, save, layer, table, field, value, message):
         (Type("int8", np.nan), "a scale must be finite"),
         (Type("int8", 0.1, 300), "the offset 300 does not fit int8"),
         (Type("int8", [0.1, 0.2]), "has 2 scales along axis 0"),
-        (Type("int8", [0.1] * 5, 0, 4), "axis 4 is out of range"),
+        (Type("int8", [1, 2, 3, 4, 5], 0, 4), "axis 4 is out of range"),
     ],
 )
 def test_bad_quantization(cli, m, save, kind, message):
