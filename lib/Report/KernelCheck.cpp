@@ -9,6 +9,7 @@
 #include "opweave/Dialect/Weave.h"
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Interpreter/Stored.h"
+#include "opweave/Report/Expected.h"
 #include "opweave/random.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -69,13 +70,11 @@ private:
       if (written.contains(input) && !haveEqualBits(written[input], operands.back()))
         verdict.changedInput = describeNodes(input.getLoc());
     }
-    for (auto [result, buffer, expected] :
-         llvm::zip(fusion.getResults(), buffers.subspan(operands.size()),
-                   interpretBlock(*fusion.getBody(), operands, symbols))) {
-      written[result] = readStored(buffer, typeOf(result), symbols);
-      verdict.difference =
-          std::ranges::max(verdict.difference, compare(written[result], expected), {}, severityOf);
-    }
+    std::vector<HostTensor> results;
+    for (auto [result, buffer] : llvm::zip(fusion.getResults(), buffers.subspan(operands.size())))
+      results.push_back(written[result] = readStored(buffer, typeOf(result), symbols));
+    Expected expected(fusion, [&] { return interpretBlock(*fusion.getBody(), operands, symbols); });
+    verdict.difference = std::ranges::max(expected.compareWith(results), {}, severityOf);
     verdicts.push_back(verdict);
     forgetInputs(fusion);
   }

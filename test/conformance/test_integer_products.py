@@ -196,3 +196,14 @@ def test_inspect_says_what_stayed_in_float(cli):
     kernels = cli.inspect(model)["kernels"]
     assert [kernel["products"] for kernel in kernels if kernel["products"]] == [["int8"], ["float32"]]
     assert f"1 in int8, and 1 stayed in float32: #{len(kernels) - 1}" in cli.succeed("inspect", model)
+
+
+def test_verify_allows_for_ties(cli):
+    """Each sum is 0.3 * 0.5 * k, which lies on a tie of the output's steps if k is odd."""
+    graph = Graph()
+    x = graph.op("DequantizeLinear", feed(64, 16, dtype="uint8", low=0, high=9), 0.3)
+    w = graph.op("DequantizeLinear", weights(16, 64, dtype="int8", low=0, high=5), 0.5)
+    model = cli.save_model(graph.returning(graph.op("QuantizeLinear", graph.op("MatMul", x, w), 0.3)))
+    inputs = cli.save_inputs(graph.sample_inputs())
+    report = cli.succeed("verify", model, "--inputs", inputs, "--kernels")
+    assert "ties in quantizing allow" in report

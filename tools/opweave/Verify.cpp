@@ -1,6 +1,7 @@
 // Compares compiled results with the interpreter's, and finds where they part.
 #include "Inputs.h"
 #include "Loading.h"
+#include "opweave/Report/Expected.h"
 #include "opweave/Report/KernelCheck.h"
 #include "opweave/Report/Reduction.h"
 #include "opweave/Support/NumPy.h"
@@ -12,6 +13,9 @@ namespace opweave::cli {
 namespace {
 
 std::string describe(const Difference &difference) {
+  if (difference.isDueToTies)
+    return fmt::format("relative error {:.2g}, where ties in quantizing allow {:.2g}",
+                       difference.relativeError, difference.limit);
   return fmt::format("relative error {:.2g}{}", difference.relativeError,
                      difference.mismatches ? fmt::format(", {} mismatches", difference.mismatches)
                                            : "");
@@ -20,8 +24,12 @@ std::string describe(const Difference &difference) {
 /// Rounded factors may cost ten times their own rounding error.
 Difference atPrecision(Difference difference, const std::string &precision) {
   if (precision != "f32")
-    difference.limit = 10 * (precision == "bf16" ? 0x1p-8 : 0x1p-11);
+    difference.limit = std::max(difference.limit, 10 * (precision == "bf16" ? 0x1p-8 : 0x1p-11));
   return difference;
+}
+
+Expected expectedOf(Compilation &model, std::span<const HostTensor> inputs) {
+  return {model.graph(), [&] { return model.interpret(inputs); }};
 }
 
 std::vector<HostTensor> runAsInterpreted(Session &session, std::span<const HostTensor> inputs) {
@@ -52,11 +60,11 @@ void printFault(size_t position, const KernelVerdict &verdict) {
 
 /// For outputs that differ although no kernel does.
 void blameGraph(Compilation &planned, std::span<const HostTensor> inputs,
-                std::span<const HostTensor> expected) {
+                const Expected &expected) {
   fmt::print("\nEach kernel agrees with the interpreter on the inputs that it had.\n");
-  for (auto [port, optimized, lowered] :
-       llvm::zip(planned.outputs(), planned.interpret(inputs), expected))
-    if (Difference difference = compare(optimized, lowered); !difference.meetsContract())
+  for (auto [port, difference] :
+       llvm::zip(planned.outputs(), expected.compareWith(planned.interpret(inputs))))
+    if (!difference.meetsContract())
       return fmt::print("The optimized graph, interpreted, already differs from the model: '{}' "
                         "has {}. Find the rewrite that causes it with --disable REWRITE.\n",
                         port.name, describe(difference));
@@ -65,13 +73,14 @@ void blameGraph(Compilation &planned, std::span<const HostTensor> inputs,
 }
 
 bool agrees(const Options &options, Compilation &compilation, std::span<const HostTensor> inputs) {
-  std::vector<HostTensor> expected = compilation.interpret(inputs);
+  Expected expected = expectedOf(compilation, inputs);
   TemporaryFile artifact("so");
   std::move(compilation).writeArtifact(artifact.path());
   Session session(artifact.path(), options.threads, options.device, loadPlugins(options));
-  return llvm::equal(runAsInterpreted(session, inputs), expected, [&](auto &output, auto &wanted) {
-    return atPrecision(compare(output, wanted), options.precision).meetsContract();
-  });
+  return llvm::all_of(expected.compareWith(runAsInterpreted(session, inputs)),
+                      [&](const Difference &difference) {
+                        return atPrecision(difference, options.precision).meetsContract();
+                      });
 }
 
 /// Returns their path, which lies beside the reduced model's.
@@ -124,10 +133,11 @@ void verify(const Options &options) {
   std::vector<InputPort> ports = inputPortsOf(session.model.get());
   std::vector<HostTensor> inputs = readOrMakeInputs(options, ports, script);
   std::vector<HostTensor> outputs = runAsInterpreted(session, inputs);
-  std::vector<HostTensor> expected = compilation->interpret(inputs);
+  Expected expected = expectedOf(*compilation, inputs);
   size_t failures = 0;
-  for (auto [port, output, wanted] : llvm::zip(compilation->outputs(), outputs, expected)) {
-    Difference difference = atPrecision(compare(output, wanted), options.precision);
+  for (auto [port, wanted, exact] :
+       llvm::zip(compilation->outputs(), expected.results, expected.compareWith(outputs))) {
+    Difference difference = atPrecision(exact, options.precision);
     failures += !difference.meetsContract();
     fmt::print("{}  {}  {}  {}\n", port.name, wanted.describe(), describe(difference),
                difference.meetsContract() ? "ok" : "FAILED");

@@ -15,6 +15,8 @@ struct Difference {
   /// Elements that must be equal and are not: integers, booleans, NaN and Inf.
   int64_t mismatches = 0;
   double limit = kMaxRelativeError;
+  /// Whether the limit is what the ties in quantizing explain.
+  bool isDueToTies = false;
 
   bool meetsContract() const { return mismatches == 0 && relativeError <= limit; }
 };
