@@ -31,6 +31,7 @@ target_link_libraries(_compiler PRIVATE OpweaveCompiler)
 set_target_properties(_runtime _compiler PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 # CMake would leave it out if the linker searches it by itself, which the loader may not.
 set_property(TARGET _compiler opweave APPEND PROPERTY INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+set_property(TARGET _compiler APPEND PROPERTY BUILD_RPATH ${LLVM_LIBRARY_DIR})
 add_custom_target(opweave-python DEPENDS _runtime _compiler)
 
 # What the wheel holds. It goes straight into the prefix, so only `--component python` installs it.
