@@ -23,7 +23,7 @@ FAMILIES: dict[str, tuple[Recipes, float]] = {
     "rare": (rare.RECIPES, 0.6),
     "control": (control.RECIPES, 0.3),
 }
-MIN_NODES, MAX_NODES = 2, 40
+MIN_NODES = 2
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,13 @@ def draw_case(seed: int, favorite: str | None = None) -> Case:
     shares["pointwise"] += 1
     if favorite:
         shares[favorite] = sum(shares.values())
-    wanted = MIN_NODES + int((MAX_NODES - MIN_NODES + 1) * d.random() ** 2.5)
+    wanted = MIN_NODES + int((d.scale.max_nodes - MIN_NODES + 1) * d.random() ** 2.5)
     with np.errstate(all="ignore"):
         while len(d.steps) < wanted:
             recipes, _ = FAMILIES[d.choices(list(shares), list(shares.values()))[0]]
             with contextlib.suppress(UnsuitableError):
                 d.choices(list(recipes), list(recipes.values()))[0](d)
-    steps = d.steps[:MAX_NODES]
+    steps = d.steps[: d.scale.max_nodes]
     read = {x for step in steps for x in step.reads}
     results = [y for step in steps for y in step.results if y.dtype in ALL_TYPES]
     return Case(d.opset, steps, [y for y in results if y not in read or d.chance(0.12)])

@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -28,9 +28,22 @@ from hunting.values import (
 # An array is a literal, and so are integers, as int64.
 Operand: TypeAlias = Value | Tensor | int | list[int] | None
 
-SIZES = [1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 13, 15, 16, 17, 24, 31, 32, 33, 37, 64, 67]
-LARGE_SIZES = [1, 2, 14, 16, 17, 28, 31, 32, 48, 64, 65, 96, 127, 128, 257]
 ANY_RANK = range(6)
+
+
+class Scale(NamedTuple):
+    sizes: tuple[int, ...]
+    max_count: int
+    max_nodes: int
+
+
+SMALL_SIZES = (1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 12, 13, 15, 16, 17, 24, 31, 32, 33, 37, 64, 67)
+# With their shares. Tiles, threads, cache blocks and the fast methods need some size.
+SCALES = {
+    Scale(SMALL_SIZES, 6_000, 40): 84,
+    Scale((1, 2, 14, 16, 17, 28, 31, 32, 48, 64, 65, 96, 127, 128, 257), 60_000, 40): 14,
+    Scale((1, 3, 32, 56, 67, 128, 256, 509, 1024, 2053, 16_411, 270_001), 900_000, 8): 4,
+}
 
 
 class Draft(random.Random):
@@ -38,12 +51,11 @@ class Draft(random.Random):
         super().__init__(seed)
         self.numbers = np.random.default_rng(seed)
         self.opset = self.choice([13, 18, 21, 23, 23])
-        self.run_count = 2 if self.chance(0.4) else 1
+        self.run_count = 2 if self.chance(0.5) else 1
         self.float_type: Type = self.choice([FLOAT32] * 14 + [FLOAT64, FLOAT16, FLOAT16, BFLOAT16])
-        # Tiles, threads and the fast methods only come into play with some size.
-        self.is_large = self.chance(0.12)
-        self.has_extremes, self.has_empties = self.chance(0.25), self.chance(0.12)
-        self.max_count = 60_000 if self.is_large else 6_000
+        self.scale = self.choices(list(SCALES), list(SCALES.values()))[0]
+        self.has_extremes, self.has_empties = self.chance(0.3), self.chance(0.15)
+        self.max_count = self.scale.max_count
         self.steps: list[Step] = []
         self.pool: list[Value] = []
         self._oracle = Oracle(self.opset, self.numbers, self.max_count)
@@ -63,8 +75,7 @@ class Draft(random.Random):
         return [axis - x.rank * self.flag() for axis in chosen]
 
     def fixed_size(self, limit: float = math.inf) -> int:
-        sizes = LARGE_SIZES if self.is_large else SIZES
-        return self.choice([size for size in sizes if size <= max(limit, 1)])
+        return self.choice([size for size in self.scale.sizes if size <= max(limit, 1)])
 
     def size(self, limit: float = math.inf) -> Size:
         def draw() -> int:

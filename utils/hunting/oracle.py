@@ -65,6 +65,7 @@ class Rule:
     floor: float = 0
     # Otherwise ONNX does not say what NaN and Inf give, or ONNX Runtime strays from it.
     takes_nan: bool = True
+    takes_inf: bool = True
     takes_large: bool = True
     takes_empty: bool = True
 
@@ -75,8 +76,10 @@ ORDERED = Rule(takes_nan=False)
 JUMPS = Rule(jumps=True)
 ROUNDED = Rule(rounds=True)
 SUMMED = Rule(rounds=True, takes_large=False)
-COMPOSED = Rule(rounds=True, takes_nan=False, takes_large=False, takes_empty=False)
-CURVED = Rule(rounds=True, floor=1e-6, takes_nan=False, takes_large=False)
+COMPOSED = Rule(rounds=True, takes_inf=False, takes_large=False, takes_empty=False)
+# Whether a NaN with a weight of 0 counts is open.
+SAMPLED = Rule(rounds=True, takes_nan=False, takes_large=False, takes_empty=False)
+CURVED = Rule(rounds=True, floor=1e-6, takes_inf=False, takes_large=False)
 
 
 @dataclass
@@ -116,6 +119,7 @@ class Oracle:
         floats = [x for x in fed if x.dtype in FLOATS]
         require(fed)
         require(rule.takes_nan or all(x.is_finite() for x in floats))
+        require(rule.takes_inf or not any(np.isinf(x.elements()).any() for x in floats))
         require(rule.takes_large or all(x.magnitude() < LARGEST_TERM for x in fed))
         require(rule.takes_empty or not any(x.is_ever_empty for x in fed))
         try:

@@ -116,7 +116,9 @@ def sample(rng: np.random.Generator, shape: list[int], dtype: Type, style: str) 
         normal = rng.standard_normal(shape, np.float32)
         array = np.asarray(np.round(normal * 4) / 4 if style == "grid" else normal).astype(dtype)
         large = 6e4 if dtype == FLOAT16 else rng.choice([90, 1e4, 1e20])
-        extremes = np.array([math.nan, math.inf, -math.inf, large, -large, 1 / large, 0, -0.0])
+        extremes = np.array(
+            [math.nan, math.nan, math.inf, -math.inf, large, -large, 1 / large, 0, -0.0]
+        )
     if style == "extreme" and array.size > 0:
         kinds = rng.choice(extremes, 3)
         places = rng.integers(array.size, size=1 + array.size // 50)

@@ -12,7 +12,7 @@ from hunting.recipes import layers, movement, pointwise, reductions
 from hunting.values import BOOL, FLOAT32, INT64, Type, Value
 
 STRAIGHT = pointwise.RECIPES | movement.RECIPES | reductions.RECIPES | layers.RECIPES
-SETTLING = replace(CURVED, takes_empty=False)
+SETTLING = replace(CURVED, takes_nan=False, takes_empty=False)
 
 
 def port(name: str, dtype: Type, shape: list[int] | None = None) -> onnx.ValueInfoProto:

@@ -137,7 +137,8 @@ def pooling(d: Draft) -> None:
 
 
 def columns(d: Draft, x: Value) -> int:
-    return d.fixed_size(d.max_count * most(x.shape[-1]) / max(x.count, 1))
+    depth = max(most(x.shape[-1]), 1)
+    return d.fixed_size(d.max_count * min(depth / max(x.count, 1), 2 / depth))
 
 
 def project(d: Draft, x: Value, count: Size) -> Value:
@@ -232,7 +233,7 @@ def recurrent(d: Draft) -> None:
     leading = [1 + (direction == "bidirectional"), gates * width]
     weights = [d.weights([*leading, n], FLOAT32, 4 * most(n)) for n in (x.shape[2], width)]
     bias = d.weights([leading[0], 2 * leading[1]], FLOAT32)
-    rule = replace(CURVED, takes_empty=False)
+    rule = replace(CURVED, takes_nan=False, takes_empty=False)
     d.node(op_type, x, *weights, bias, count=2, direction=direction, hidden_size=width, rule=rule)
 
 

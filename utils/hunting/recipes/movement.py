@@ -1,6 +1,7 @@
 """Operators that move elements, by their position or by indices."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from onnx import numpy_helper
 
 from harness.tensors import Tensor
 from hunting.draft import Draft, Recipes
-from hunting.oracle import COMPOSED, CURVED, EXACT, FILLED, ORDERED, SUMMED, require
+from hunting.oracle import COMPOSED, EXACT, FILLED, ORDERED, SAMPLED, SUMMED, require
 from hunting.values import BOOL, FLOAT32, FLOATS, INT32, INT64, NUMBERS, Size, Value, least, most
 
 RANKED = range(1, 6)
@@ -260,7 +261,7 @@ def resize(d: Draft) -> None:
         mode=mode,
         coordinate_transformation_mode=d.choice(ways),
         nearest_mode=d.choice(["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]),
-        rule=FILLED if mode == "nearest" else COMPOSED,
+        rule=FILLED if mode == "nearest" else SAMPLED,
     )
 
 
@@ -268,7 +269,14 @@ def grid_sample(d: Draft) -> None:
     x = d.pick([FLOAT32], [4], lambda x: not x.is_ever_empty)
     grid = d.ranging([x.shape[0], d.size(7), d.size(7), 2], FLOAT32, -1.1, 1.1, 0.2)
     edges = d.choice(["zeros", "border", "reflection"])
-    d.op("GridSample", x, grid, padding_mode=edges, align_corners=d.flag(), rule=CURVED)
+    d.op(
+        "GridSample",
+        x,
+        grid,
+        padding_mode=edges,
+        align_corners=d.flag(),
+        rule=replace(SAMPLED, floor=1e-6),
+    )
 
 
 RECIPES: Recipes = {

@@ -28,7 +28,7 @@ TINY_TYPES = [
     np.dtype(each)
     for each in (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fnuz)
 ]
-SATURATING = replace(CURVED, takes_nan=True, takes_large=True)
+SATURATING = replace(CURVED, takes_inf=True, takes_large=True)
 ACTIVATIONS: list[tuple[str, Rule, dict[str, Any]]] = [
     ("Sigmoid", SATURATING, {}),
     ("Sigmoid", SATURATING, {}),
@@ -72,7 +72,7 @@ def gate(d: Draft) -> None:
 
 
 def function(d: Draft) -> None:
-    d.op(d.choice(FUNCTIONS), d.pick(FLOATS), rule=replace(CURVED, takes_nan=True))
+    d.op(d.choice(FUNCTIONS), d.pick(FLOATS), rule=replace(CURVED, takes_inf=True))
 
 
 def exponential(d: Draft) -> None:

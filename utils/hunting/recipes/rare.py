@@ -7,7 +7,7 @@ import numpy as np
 from onnx.helper import np_dtype_to_tensor_dtype
 
 from hunting.draft import Draft, Recipes
-from hunting.oracle import COMPOSED, CURVED, FILLED, ORDERED, SUMMED, require
+from hunting.oracle import COMPOSED, CURVED, FILLED, ORDERED, SAMPLED, SUMMED, require
 from hunting.recipes.layers import image, window
 from hunting.recipes.reductions import NORMED, require_spread
 from hunting.values import FLOAT32, INT32, INT64, Size, Value, least, most
@@ -28,7 +28,7 @@ def fourier(d: Draft) -> None:
     x = d.pick([FLOAT32], [2, 3], lambda x: 1 < least(x.shape[1]) <= most(x.shape[1]) < 40)
     signal = d.op("Unsqueeze", x, [-1])
     # ONNX Runtime's own error is several times that of a sum.
-    rule = replace(COMPOSED, floor=1e-5 * x.magnitude())
+    rule = replace(SAMPLED, floor=1e-5 * x.magnitude())
     d.op("DFT", signal, None, *[1] * (d.opset >= 20), onesided=d.flag(), rule=rule)
 
 
@@ -41,7 +41,7 @@ def regions(d: Draft) -> None:
     boxes = d.op("Concat", corners, d.op("Add", corners, reach, rule=SUMMED), axis=1)
     images = d.ranging([count], INT64, 0, least(x.shape[0]) - 0.01, 0.3)
     sizes = {"output_height": d.randint(1, 3), "output_width": d.randint(1, 5)}
-    d.op("RoiAlign", x, boxes, images, sampling_ratio=d.randint(1, 2), rule=COMPOSED, **sizes)
+    d.op("RoiAlign", x, boxes, images, sampling_ratio=d.randint(1, 2), rule=SAMPLED, **sizes)
 
 
 def unpooling(d: Draft) -> None:
@@ -65,7 +65,7 @@ def deformable_convolution(d: Draft) -> None:
     require(least(x.shape[2]) > 1 and least(x.shape[3]) > 1)
     offsets = d.ranging([x.shape[0], 2 * 3, *x.shape[2:]], FLOAT32, -2, 2, 0.1)
     weights = d.weights([d.fixed_size(17), x.shape[1], 1, 3], FLOAT32, 3 * most(x.shape[1]))
-    d.op("DeformConv", x, weights, offsets, pads=[0, 1, 0, 1], rule=COMPOSED)
+    d.op("DeformConv", x, weights, offsets, pads=[0, 1, 0, 1], rule=SAMPLED)
 
 
 def crop_or_pad(d: Draft) -> None:
@@ -100,7 +100,7 @@ def resize_to(d: Draft) -> None:
     sizes = [d.randint(2, 20), d.randint(2, 20)]
     require(d.opset >= 18)
     mode, antialias = d.choice(["linear", "cubic"]), d.flag()
-    d.op("Resize", x, None, None, sizes, axes=[2, 3], mode=mode, antialias=antialias, rule=COMPOSED)
+    d.op("Resize", x, None, None, sizes, axes=[2, 3], mode=mode, antialias=antialias, rule=SAMPLED)
 
 
 def dilated_average(d: Draft) -> None:

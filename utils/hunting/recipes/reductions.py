@@ -115,7 +115,7 @@ def require_spread(x: Value, groups: list[int]) -> None:
     require(not x.is_ever_empty)
     for run, count in zip(x.runs, groups, strict=True):
         rows = run.astype(np.float64).reshape(count, -1)
-        require((np.abs(rows.mean(1)) <= MAX_MEAN_OVER_DEVIATION * rows.std(1)).all())
+        require(not (np.abs(rows.mean(1)) > MAX_MEAN_OVER_DEVIATION * rows.std(1)).any())
 
 
 def layer_norm(d: Draft) -> None:
