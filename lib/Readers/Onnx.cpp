@@ -1,10 +1,10 @@
 #include "Formats.h"
+#include "OnnxEdges.h"
 #include "OnnxFile.h"
 #include "OnnxFunctions.h"
 #include "opweave/Dialect/Constants.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 
 namespace opweave {
 namespace {
@@ -28,30 +28,6 @@ DeclaredInput declare(const proto::ValueInfoProto &input) {
   return {input.name(), sizes};
 }
 
-/// The names that the graphs in `node` read from outside.
-std::vector<std::string> capturesOf(const proto::NodeProto &node) {
-  std::vector<std::string> captures;
-  for (const proto::AttributeProto &attribute : node.attribute()) {
-    const proto::GraphProto &graph = attribute.g();
-    llvm::StringSet<> own;
-    std::vector<std::string> read;
-    for (const proto::ValueInfoProto &input : graph.input())
-      own.insert(input.name());
-    for (const proto::TensorProto &initializer : graph.initializer())
-      own.insert(initializer.name());
-    for (const proto::NodeProto &inner : graph.node()) {
-      own.insert_range(inner.output());
-      llvm::append_range(read, inner.input());
-      llvm::append_range(read, capturesOf(inner));
-    }
-    for (const proto::ValueInfoProto &output : graph.output())
-      read.push_back(output.name());
-    llvm::copy_if(read, std::back_inserter(captures),
-                  [&](const std::string &name) { return !own.contains(name); });
-  }
-  return captures;
-}
-
 class OnnxReader {
 public:
   OnnxReader(ModelBuilder &model, llvm::StringRef bytes)
@@ -73,9 +49,7 @@ private:
   void readNodes(proto::GraphProto &from) {
     std::vector<front::Edges> edges, withCaptures;
     for (const proto::NodeProto &node : from.node()) {
-      edges.push_back({node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
-                       {node.input().begin(), node.input().end()},
-                       {node.output().begin(), node.output().end()}});
+      edges.push_back(edgesOf(node));
       llvm::append_range(withCaptures.emplace_back(edges.back()).inputs, capturesOf(node));
     }
     for (size_t position : front::sortNodes(withCaptures))
