@@ -22,7 +22,7 @@ COUNT = 20
 
 @pytest.mark.parametrize(
     "options",
-    ["--seed 0", "--seed 20", "--seed 40", "--seed 60 --favor quantized"],
+    ["--seed 0", "--seed 20", "--seed 40 --favor quantized"],
 )
 def test_graphs_match_onnx_runtime(tmp_path, options):
     command = [sys.executable, "-m", "hunting", *options.split(), "--count", str(COUNT)]

@@ -62,6 +62,15 @@ def test_crash(cli, plugin):
     assert [x.tolist() for x in inputs.values()] == [[13, -46]]
 
 
+def test_read_past_the_end_of_an_input(cli, plugin):
+    graph = Graph()
+    graph.returning(graph.op("Neg", graph.op("Copy", given([99, 1]), name="c", domain="com.acme")))
+    onnx.save(graph.model(onnx.helper.make_opsetid("com.acme", 1)), cli.folder / "model.onnx")
+    message, small, _ = reduce(cli, graph.sample_inputs(), "--plugin", plugin)
+    assert "it crashes: Segmentation fault" in message
+    assert names(small.node) == ["c"]
+
+
 def test_fault_of_two_nodes_keeps_both_and_their_external_weights(cli):
     # Scaled in float32 as the factor folds into them, the two weights round differently.
     graph = Graph()

@@ -2,6 +2,7 @@
 #include "Inputs.h"
 #include "Loading.h"
 #include "opweave/Report/Expected.h"
+#include "opweave/Report/Guarded.h"
 #include "opweave/Report/KernelCheck.h"
 #include "opweave/Report/Reduction.h"
 #include "opweave/Support/NumPy.h"
@@ -77,7 +78,13 @@ bool agrees(const Options &options, Compilation &compilation, std::span<const Ho
   TemporaryFile artifact("so");
   std::move(compilation).writeArtifact(artifact.path());
   Session session(artifact.path(), options.threads, options.device, loadPlugins(options));
-  return llvm::all_of(expected.compareWith(runAsInterpreted(session, inputs)),
+  // What stray accesses do must not depend on luck, or parts would fail at random.
+  auto guarded = llvm::map_to_vector(inputs, guardedCopy);
+  runAsInterpreted(session, guarded);
+  size_t bytes = 0;
+  void *workspace = opweave_context_workspace(session.context.get(), &bytes);
+  std::fill_n(static_cast<char *>(workspace), bytes, '\xff');
+  return llvm::all_of(expected.compareWith(runAsInterpreted(session, guarded)),
                       [&](const Difference &difference) {
                         return atPrecision(difference, options.precision).meetsContract();
                       });

@@ -53,7 +53,8 @@ class Hunt:
         self.tally["faults"] += 1
         if setup:
             worker = Worker(explain_graph, self.arguments, seed, setup)
-            lines = [*lines[:3], *(list(worker.messages()) or [f"shrinking: {worker.ending()}"])]
+            lines = [*lines[:3], *worker.messages()]
+            lines += [f"That ended with {worker.ending()}."] * (worker.ending() != "status 0")
         print(f"\nSeed {seed}, {setup or 'while it was drawn'}:", *lines, sep="\n", flush=True)
 
 
@@ -96,7 +97,8 @@ def try_graphs(pipe: Connection, arguments: argparse.Namespace, seeds: range) ->
 
 def explain_graph(pipe: Connection, arguments: argparse.Namespace, seed: int, setup: Setup) -> None:
     signal.alarm(SECONDS_FOR_A_GRAPH)
-    pipe.send(explain(draw_case(seed, arguments.favor), setup, arguments.folder / str(seed)))
+    for line in explain(draw_case(seed, arguments.favor), setup, arguments.folder / str(seed)):
+        pipe.send(line)
 
 
 def cpu_seconds() -> float:

@@ -1,6 +1,7 @@
 """Tries a case, and keeps what is needed to look into one that fails."""
 
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
@@ -43,7 +44,7 @@ def faults(case: Case, setup: Setup, model: Path) -> list[str]:
         return [str(error)]
 
 
-def explain(case: Case, setup: Setup, folder: Path) -> str:
+def explain(case: Case, setup: Setup, folder: Path) -> Iterator[str]:
     """Writes the case into `folder`, and has it shrunk."""
     model = save(case, folder)
     for run, (inputs, expected) in enumerate(case.runs()):
@@ -54,10 +55,12 @@ def explain(case: Case, setup: Setup, folder: Path) -> str:
         command += [*setup.arguments(), "--reduce", f"{folder}/reduced.onnx"]
         ended = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         if ended.returncode != 0:
-            return ended.stdout
-    # `verify` has no guards, and its reference shares the operator library.
+            yield ended.stdout
+            return
+    # Its reference shares the operator library.
+    yield f"`verify` passes. Nodes are now tried alone, and {folder}/node keeps the last."
     for single in case.single_nodes():
         if lines := faults(single, setup, save(single, folder / "node")):
-            graph = onnx.printer.to_text(single.model().graph)
-            return f"`verify` passes, but one node fails alone: {lines[0]}\n{graph[:1500]}"
-    return "`verify` passes, and so does each node alone."
+            yield f"{single.steps[0].op_type} fails: {lines[0]}"
+            return
+    yield "Each passes."
