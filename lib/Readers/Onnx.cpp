@@ -188,6 +188,9 @@ private:
           graphs[attribute.name()] = readSubgraph(*attribute.mutable_g(), location);
         if (attribute.name().empty())
           fail("an attribute has no name");
+        // On a front op, that name holds the opset of its dialect.
+        if (attribute.name() == front::kOpset)
+          attribute.set_name("opset_version");
         attributes.set(attribute.name(), readAttribute(attribute, op));
       }
       llvm::SmallVector<mlir::Type> results(edges.outputs.size(),

@@ -37,7 +37,7 @@ def write_static(source: Path, path: Path, samples: Iterable[Tensors], **options
 
 
 def write_weight_only(source: Path, path: Path, **options: Any) -> None:
-    # Its import needs onnx-ir, and configures logging.
+    # Its import is slow, and configures logging.
     from onnxruntime.quantization import matmul_nbits_quantizer
 
     logging.getLogger(matmul_nbits_quantizer.__name__).setLevel(logging.WARNING)

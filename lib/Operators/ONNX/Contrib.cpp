@@ -1,5 +1,5 @@
-// The operators that ONNX Runtime's optimizer and quantizer write, in the domain com.microsoft.
-#include "Tables.h"
+// The operators that ONNX Runtime's optimizer writes, in the domain com.microsoft.
+#include "Quantized.h"
 #include "opweave/Operators/Norms.h"
 #include "opweave/Support/Error.h"
 
@@ -67,6 +67,8 @@ Results skipSimplifiedLayerNorm(const Node &n) {
                      broadcastTo(x.like(0), factor.shape()), factor, x};
 }
 
+} // namespace
+
 Results embedLayerNorm(const Node &n) {
   if (n[0].rank() != 2)
     fail("input_ids must be of rank 2");
@@ -81,53 +83,8 @@ Results embedLayerNorm(const Node &n) {
   return std::vector{plusVector(y, n, 6), lengths, x};
 }
 
-Optional scalarAt(const Node &n, size_t position) {
-  return n.hasInput(position) ? Optional(reshape(n[position], {})) : std::nullopt;
-}
-
-/// An input that is followed by its scale and its zero point.
-Tensor realAt(const Node &n, size_t position) {
-  return dequantize(n[position], reshape(n[position + 1], {}), scalarAt(n, position + 2));
-}
-
-Tensor quantizedBy(const Node &n, size_t scale, Tensor x, ElementType type) {
-  return quantize(x, reshape(n[scale], {}), scalarAt(n, scale + 1), type);
-}
-
-Adapter onReals(const std::function<Tensor(const Node &, Tensor)> &meaning) {
-  return [=](const Node &n) {
-    Tensor x = realAt(n, 0);
-    Axes order = identityOrder(x.rank()), back = order;
-    if (n.flag("channels_last") && x.rank() > 2) {
-      std::rotate(order.begin() + 1, order.end() - 1, order.end());
-      std::rotate(back.begin() + 1, back.begin() + 2, back.end());
-    }
-    return quantizedBy(n, 3, transpose(meaning(n, transpose(x, order)), back), n[0].element());
-  };
-}
-
-Adapter onPairsOfReals(weave::Function function) {
-  return [=](const Node &n) {
-    return quantizedBy(n, 6, elementwise(function, {realAt(n, 0), realAt(n, 3)}), n[0].element());
-  };
-}
-
-Tensor quantizedConcat(const Node &n) {
-  if (n.operands.size() % 3 != 2)
-    fail("each input needs a scale and a zero point");
-  std::vector<Tensor> parts;
-  for (size_t i = 2; i < n.operands.size(); i += 3) {
-    if (!n[i + 1].element().isFloat())
-      fail("input {} is a scale, and must be float32", i + 1);
-    parts.push_back(quantizedBy(n, 0, realAt(n, i), n[1].element()));
-  }
-  return concat(parts, n.integer("axis"));
-}
-
-} // namespace
-
 AdapterTable onnxContrib() {
-  return {
+  AdapterTable table{
       {"EmbedLayerNormalization", embedLayerNorm},
       {"FastGelu", [](const Node &n) { return geluTanh(plusVector(n[0], n, 1)); }},
       {"FusedConv", fusedConv},
@@ -135,20 +92,10 @@ AdapterTable onnxContrib() {
       {"FusedMatMul", fusedMatmul},
       {"SkipLayerNormalization", skipLayerNorm},
       {"SkipSimplifiedLayerNormalization", skipSimplifiedLayerNorm},
-
-      {"QLinearAdd", onPairsOfReals(weave::Function::Add)},
-      {"QLinearAveragePool", onReals([](const Node &n, Tensor x) {
-         return averagePool(x, onnxWindow(n, x, n.integers("kernel_shape", {})),
-                            n.flag("count_include_pad"));
-       })},
-      {"QLinearConcat", quantizedConcat},
-      {"QLinearGlobalAveragePool",
-       onReals([](const Node &, Tensor x) { return mean(x, axesFrom(2, x.rank())); })},
-      {"QLinearLeakyRelu",
-       onReals([](const Node &n, Tensor x) { return leakyRelu(x, x.like(n.real("alpha"))); })},
-      {"QLinearMul", onPairsOfReals(weave::Function::Mul)},
-      {"QLinearSigmoid", onReals([](const Node &, Tensor x) { return sigmoid(x); })},
   };
+  table.merge(onnxContribQuantized());
+  table.merge(onnxContribWeightOnly());
+  return table;
 }
 
 } // namespace opweave::ops

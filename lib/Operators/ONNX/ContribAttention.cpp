@@ -1,5 +1,5 @@
 // The attention operators of the domain com.microsoft.
-#include "Tables.h"
+#include "Quantized.h"
 #include "opweave/Operators/Attention.h"
 
 namespace opweave::ops {
@@ -64,7 +64,8 @@ Tensor attendMasked(const Node &n, const std::array<Tensor, 3> &heads, const Dim
   return joinHeads(attention(queries, keys, values, optionsOf(n, bias)).values);
 }
 
-Results projectedAttention(const Node &n) {
+/// `project` multiplies the first input by the second.
+Results projectAndAttend(const Node &n, llvm::function_ref<Tensor()> project) {
   refuse(n, 6, {"do_rotary", "past_present_share_buffer"});
   if (n[0].rank() != 3 || n[1].rank() != 2)
     fail("it needs an input of rank 3 and weights of rank 2");
@@ -73,7 +74,7 @@ Results projectedAttention(const Node &n) {
     widths.assign(3, floorDiv(n[1].size(1), 3));
   if (widths.size() != 3)
     fail("qkv_hidden_sizes must have three sizes");
-  Tensor projected = matmul(n[0], n[1]);
+  Tensor projected = project();
   if (n.hasInput(2))
     projected = projected + conform(n[2], {n[1].size(1)});
   std::vector<Tensor> parts = split(projected, 2, widths);
@@ -87,6 +88,14 @@ Results projectedAttention(const Node &n) {
   if (n.resultCount() == 1 || widths[1] != widths[2])
     return y;
   return std::pair(y, concat(std::array{unsqueeze(heads[1], {0}), unsqueeze(heads[2], {0})}, 0));
+}
+
+Results quantizedAttention(const Node &n) {
+  Node plain = n;
+  plain.operands.resize(9);
+  plain.operands = {n.operands[0], n.operands[1], n.operands[2], plain.operands[5],
+                    plain.operands[8]};
+  return projectAndAttend(plain, [&] { return scaleSums(n, multiplyQuantized(n, 6, 1, 7), 3, 4); });
 }
 
 Results multiHeadAttention(const Node &n) {
@@ -187,7 +196,9 @@ AdapterTable onnxContribAttention() {
   return {
       {"GroupQueryAttention", groupQueryAttention},
       {"MultiHeadAttention", multiHeadAttention},
-      {"ort.Attention", projectedAttention},
+      {"QAttention", quantizedAttention},
+      {"ort.Attention",
+       [](const Node &n) { return projectAndAttend(n, [&] { return matmul(n[0], n[1]); }); }},
       {"ort.RotaryEmbedding", rotaryEmbedding},
   };
 }

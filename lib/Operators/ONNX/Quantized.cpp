@@ -1,4 +1,5 @@
-#include "Tables.h"
+#include "Quantized.h"
+
 #include "opweave/Operators/Conversions.h"
 #include "opweave/Operators/Digits.h"
 #include "opweave/Operators/Gguf.h"
@@ -10,18 +11,7 @@
 namespace opweave::ops {
 namespace {
 
-/// A scale or a zero point, for the whole of `x` or for each position along `axis`.
-Optional perAxis(const Node &n, size_t position, Tensor x, int64_t axis) {
-  if (!n.hasInput(position))
-    return std::nullopt;
-  if (product(n[position].shape()) == 1)
-    return reshape(n[position], {});
-  // A batch of matrices may have its own for each matrix.
-  Tensor laid = n[position].rank() == 1 ? alongAxis(n[position], axis, x.rank()) : n[position];
-  return conform(broadcastTo(laid, x.shape()), x.shape());
-}
-
-/// The same for the first input, where the node's attributes choose the axis and blocks along it.
+/// A scale or a zero point of the first input, along the axis or the blocks that the node chooses.
 Optional parameter(const Node &n, size_t position) {
   int64_t axis = n.has("axis") ? n.integer("axis") : 1;
   if (!n.hasInput(position) || !n.flag("block_size"))
@@ -29,9 +19,7 @@ Optional parameter(const Node &n, size_t position) {
   int64_t block = n.integer("block_size");
   if (block < 0)
     fail("block_size must not be negative");
-  Shape blocks = n[0].shape();
-  blocks[n[0].axis(axis)] = ceilDiv(n[0].size(axis), block);
-  return take(repeat(conform(n[position], blocks), axis, block), axis, 0, n[0].size(axis));
+  return perBlock(n[position], n[0].shape(), n[0].axis(axis), block);
 }
 
 Tensor quantizeLinear(const Node &n) {
@@ -66,30 +54,16 @@ Results dynamicQuantize(const Node &n) {
                      reshape(zeroPoint, {})};
 }
 
-Tensor multiplyQuantized(const Node &n, size_t aZero, size_t bAt, size_t bZero) {
-  Tensor a = n[0].rank() == 1 ? unsqueeze(n[0], {0}) : n[0];
-  Tensor b = n[bAt].rank() == 1 ? unsqueeze(n[bAt], {1}) : n[bAt];
-  Optional aOffset = perAxis(n, aZero, a, -2), bOffset = perAxis(n, bZero, b, -1);
-  Tensor one = n.graph().constant(HostTensor::scalar(kFloat32, 1));
-  Tensor sums = isReal(a.element()) || isReal(b.element())
-                    ? matmul(dequantize(a, one, aOffset), dequantize(b, one, bOffset))
-                    : integerMatmul(a, aOffset, b, bOffset);
-  sums = n[0].rank() == 1 ? squeeze(sums, {-2}) : sums;
-  return n[bAt].rank() == 1 ? squeeze(sums, {-1}) : sums;
-}
-
 Tensor convolveIntegers(const Node &n, size_t xZero, size_t weights, size_t weightsZero) {
   return integerConv(n[0], perAxis(n, xZero, n[0], 1), n[weights],
                      perAxis(n, weightsZero, n[weights], 0), n.integer("group"),
                      onnxFilterWindow(n, n[weights]));
 }
 
-/// The three scales become one factor first, which decides how values near a tie round.
-Tensor requantize(const Node &n, Tensor sums, int64_t firstAxis, int64_t secondAxis) {
-  Tensor factor = *perAxis(n, 1, sums, firstAxis) * *perAxis(n, 4, sums, secondAxis) /
-                  *perAxis(n, 6, sums, firstAxis);
-  return quantize(dequantize(sums, factor, std::nullopt), factor.like(1),
-                  perAxis(n, 7, sums, firstAxis), n[7].element());
+/// The result of QLinearConv or QLinearMatMul. Its operands' scales lie along these axes.
+Tensor linearResult(const Node &n, Tensor sums, int64_t firstAxis, int64_t secondAxis) {
+  return requantize(n, sums, *perAxis(n, 1, sums, firstAxis) * *perAxis(n, 4, sums, secondAxis), 6,
+                    firstAxis);
 }
 
 /// `count` codes below `radix` form a number, which takes `bits` bits of a stream of words.
@@ -136,6 +110,46 @@ Tensor unpackCodes(const Node &n) {
 
 } // namespace
 
+Optional perAxis(const Node &n, size_t position, Tensor x, int64_t axis) {
+  if (!n.hasInput(position))
+    return std::nullopt;
+  if (product(n[position].shape()) == 1)
+    return reshape(n[position], {});
+  // A batch of matrices may have its own for each matrix.
+  Tensor laid = n[position].rank() == 1 ? alongAxis(n[position], axis, x.rank()) : n[position];
+  return conform(broadcastTo(laid, x.shape()), x.shape());
+}
+
+Tensor perBlock(Tensor values, const Shape &shape, int64_t axis, int64_t block) {
+  Shape blocks = shape;
+  blocks[axis] = ceilDiv(shape[axis], block);
+  return take(repeat(conform(values, blocks), axis, block), axis, 0, shape[axis]);
+}
+
+Tensor multiplyQuantized(const Node &n, size_t aZero, size_t bAt, size_t bZero) {
+  Tensor a = n[0].rank() == 1 ? unsqueeze(n[0], {0}) : n[0];
+  Tensor b = n[bAt].rank() == 1 ? unsqueeze(n[bAt], {1}) : n[bAt];
+  Optional aOffset = perAxis(n, aZero, a, -2), bOffset = perAxis(n, bZero, b, -1);
+  Tensor one = n.graph().constant(HostTensor::scalar(kFloat32, 1));
+  Tensor sums = isReal(a.element()) || isReal(b.element())
+                    ? matmul(dequantize(a, one, aOffset), dequantize(b, one, bOffset))
+                    : integerMatmul(a, aOffset, b, bOffset);
+  sums = n[0].rank() == 1 ? squeeze(sums, {-2}) : sums;
+  return n[bAt].rank() == 1 ? squeeze(sums, {-1}) : sums;
+}
+
+Tensor scaleSums(const Node &n, Tensor sums, size_t aScale, size_t bScale) {
+  return dequantize(sums, *perAxis(n, aScale, sums, -2) * *perAxis(n, bScale, sums, -1),
+                    std::nullopt);
+}
+
+// The scales become one factor first, which decides how values near a tie round.
+Tensor requantize(const Node &n, Tensor sums, Tensor factor, size_t resultScale, int64_t axis) {
+  factor = factor / *perAxis(n, resultScale, sums, axis);
+  return quantize(dequantize(sums, factor, std::nullopt), factor.like(1),
+                  perAxis(n, resultScale + 1, sums, axis), n[resultScale + 1].element());
+}
+
 AdapterTable onnxQuantized() {
   return {
       {"ConvInteger", [](const Node &n) { return convolveIntegers(n, 2, 1, 3); }},
@@ -146,10 +160,10 @@ AdapterTable onnxQuantized() {
       {"Pack", packCodes},
       {"QLinearConv",
        [](const Node &n) {
-         return requantize(n, plusChannelBias(convolveIntegers(n, 2, 3, 5), n, 8), 1, 1);
+         return linearResult(n, plusChannelBias(convolveIntegers(n, 2, 3, 5), n, 8), 1, 1);
        }},
       {"QLinearMatMul",
-       [](const Node &n) { return requantize(n, multiplyQuantized(n, 2, 3, 5), -2, -1); }},
+       [](const Node &n) { return linearResult(n, multiplyQuantized(n, 2, 3, 5), -2, -1); }},
       {"QuantizeLinear", quantizeLinear},
       {"Unpack", unpackCodes},
   };
