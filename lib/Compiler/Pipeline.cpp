@@ -74,6 +74,11 @@ constexpr PassInfo kIntegerProducts{"integer-products", "Multiply quantized tens
                                         makeIntegerProducts(graph,
                                                             cpu::integerInputOf(options.target));
                                     }>};
+constexpr PassInfo kTabulate{"tabulate", "Look up long functions of one byte",
+                             runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                               if (cpu::hasLookUps(options.target))
+                                 tabulate(graph);
+                             }>};
 constexpr PassInfo kSkipRoundTrips{"skip-round-trips",
                                    "Only round what is quantized and turned back",
                                    runTransform<skipRoundTrips>};
@@ -144,12 +149,12 @@ constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one
                                kShareBuffers};
 
 constexpr std::array kPasses{
-    &kLowerFront,      &kAddGradients,   &kFixPorts,      &kSplitSegments, &kSimplify,
-    &kIntegerProducts, &kSkipRoundTrips, &kHalfProducts,  &kFoldConstants, &kHoistSlices,
-    &kSinkViews,       &kFoldScales,     &kMergeSiblings, &kPlacePadding,  &kFuseAttention,
-    &kSplitReductions, &kSplitConcats,   &kFuse,          &kFuseOutputs,   &kFuseShuffles,
-    &kFuseDepthwise,   &kFusePrologues,  &kFusePooling,   &kWinograd,      &kTradeMultiplies,
-    &kAssignLayouts,   &kPlanMemory};
+    &kLowerFront,      &kAddGradients,    &kFixPorts,       &kSplitSegments, &kSimplify,
+    &kIntegerProducts, &kTabulate,        &kSkipRoundTrips, &kHalfProducts,  &kFoldConstants,
+    &kHoistSlices,     &kSinkViews,       &kFoldScales,     &kMergeSiblings, &kPlacePadding,
+    &kFuseAttention,   &kSplitReductions, &kSplitConcats,   &kFuse,          &kFuseOutputs,
+    &kFuseShuffles,    &kFuseDepthwise,   &kFusePrologues,  &kFusePooling,   &kWinograd,
+    &kTradeMultiplies, &kAssignLayouts,   &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -260,6 +265,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     for (const PassInfo *info : {&kFuseOutputs, &kFuseShuffles, &kFuseDepthwise, &kFusePrologues})
       add(*info);
     add(kFusePooling);
+    add(kTabulate);
     add(kSkipRoundTrips);
     add(kWinograd);
     add(kTradeMultiplies);

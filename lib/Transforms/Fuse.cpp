@@ -239,8 +239,7 @@ private:
       if (uses.size() > 1 || use.index != group.index || shape != group.shape)
         return "It is read in another order than its contraction makes it.";
       group.hasAnchor = op->hasTrait<Contraction>();
-      if (typeOf(op->getResult(0)).getElement().bytes == 1 &&
-          llvm::any_of(op->getUsers(), isDequantizing))
+      if (isByte(op->getResult(0)) && llvm::any_of(op->getUsers(), isDequantizing))
         group.claimed = epilogues.lookup(op);
       return nullptr;
     }

@@ -10,8 +10,6 @@ namespace {
 using namespace weave;
 using mlir::Value;
 
-bool isByte(Value value) { return llvm::is_contained({kInt8, kUInt8}, typeOf(value).getElement()); }
-
 /// The operand of a cast to `type`, or null.
 Value castTo(ElementType type, Value value) {
   ElementwiseOp cast = applying(Function::Cast, value);
@@ -53,6 +51,8 @@ std::optional<double> takeScalar(Function function, Value &value) {
 }
 
 } // namespace
+
+bool isByte(Value value) { return llvm::is_contained({kInt8, kUInt8}, typeOf(value).getElement()); }
 
 ElementwiseOp applying(Function function, Value value) {
   auto op = value.getDefiningOp<ElementwiseOp>();

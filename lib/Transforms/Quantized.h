@@ -31,6 +31,7 @@ struct Quantized {
 /// them.
 bool isDequantizing(mlir::Operation *op);
 
+bool isByte(mlir::Value value);
 /// The op of `value` if it applies `function`, and otherwise null.
 weave::ElementwiseOp applying(weave::Function function, mlir::Value value);
 /// The number that `value` repeats, if it is constant. Null stands for 0.

@@ -27,10 +27,7 @@ bool skipRoundTrip(ElementwiseOp cast) {
 void skipRoundTrips(mlir::func::FuncOp graph) {
   for (FusionOp fusion : graph.getOps<FusionOp>())
     if (llvm::count_if(fusion.getOps<ElementwiseOp>(), skipRoundTrip) > 0)
-      for (mlir::Operation *op : llvm::to_vector(
-               llvm::make_pointer_range(llvm::reverse(fusion.getBody()->without_terminator()))))
-        if (op->use_empty())
-          op->erase();
+      eraseUnusedIn(fusion);
 }
 
 } // namespace opweave

@@ -103,6 +103,13 @@ FusionOp mergeFusions(FusionOp producer, FusionOp reader) {
   return merged;
 }
 
+void eraseUnusedIn(FusionOp fusion) {
+  auto ops = llvm::make_pointer_range(llvm::reverse(fusion.getBody()->without_terminator()));
+  for (mlir::Operation *op : llvm::to_vector(ops))
+    if (op->use_empty())
+      op->erase();
+}
+
 void explainBoundary(FusionOp fusion, llvm::StringRef reason) {
   fusion->setAttr(kBoundary, mlir::StringAttr::get(fusion.getContext(), reason));
 }

@@ -41,6 +41,8 @@ weave::FusionOp createFusion(mlir::OpBuilder &builder, llvm::ArrayRef<mlir::Oper
 /// that, of `producer`. Returns null and changes nothing if neither place will do.
 weave::FusionOp mergeFusions(weave::FusionOp producer, weave::FusionOp reader);
 
+void eraseUnusedIn(weave::FusionOp fusion);
+
 /// Records why the result of `fusion` goes to memory.
 void explainBoundary(weave::FusionOp fusion, llvm::StringRef reason);
 

@@ -207,3 +207,15 @@ def test_verify_allows_for_ties(cli):
     inputs = cli.save_inputs(graph.sample_inputs())
     report = cli.succeed("verify", model, "--inputs", inputs, "--kernels")
     assert "ties in quantizing allow" in report
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+@pytest.mark.parametrize("count", [1, 256, 300])
+def test_function_of_a_byte_is_right_for_each(cli, dtype, count):
+    net = Network(dtype)
+    x = net.rounded(given((np.arange(count) * 37 % 256 - 100) / 16))
+    gate = net.rounded(net.graph.op("Sigmoid", x), zero=0, scale=0.0039)
+    graph = net.graph.returning(net.rounded(net.graph.op("Mul", x, gate), zero=9, scale=0.041))
+    model, inputs = cli.save_model(graph), graph.sample_inputs()
+    assert inexact(cli.run(model, inputs), Reference(model).run(inputs)) == []
+    assert "exp" not in cli.inspect(model, "--cpu", "znver4")["kernels"][0]["ops"]

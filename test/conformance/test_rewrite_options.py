@@ -5,12 +5,13 @@ import re
 import pytest
 
 from comparisons import graph_violations
-from harness.graph import Graph, feed, weights
+from harness.graph import Graph, feed, given, weights
 
 CHANNELS, SIDE = 24, 12
 
 REWRITES = [
     "integer-products",
+    "tabulate",
     "skip-round-trips",
     "hoist-slices",
     "sink-views",
@@ -64,8 +65,10 @@ def network():
     small = graph.op("MatMulInteger", feed(5, 8, dtype="uint8"), weights(8, 3, dtype="int8"))
     steps = graph.op("QuantizeLinear", graph.op("Cast", small, to=1), 2.0)
     rounded = graph.op("DequantizeLinear", steps, 2.0)
+    curve = graph.op("Tanh", graph.op("DequantizeLinear", given(range(256), "uint8"), 0.01))
+    curve = graph.op("QuantizeLinear", curve, 0.005)
     largest = graph.op("ReduceMax", feed(300_000))
-    return graph.returning(mixed, largest, first, rest, pooled, rounded)
+    return graph.returning(mixed, largest, first, rest, pooled, rounded, curve)
 
 
 @pytest.fixture
@@ -84,7 +87,7 @@ def plan(cli, graph, *options, cpu="haswell"):
 
 @pytest.mark.parametrize("rewrite", REWRITES)
 def test_disabled_rewrite_changes_only_the_plan(cli, network, rewrite):
-    cpu = "znver5" if rewrite == "trade-multiplies" else "haswell"
+    cpu = "znver5" if rewrite in ("trade-multiplies", "tabulate") else "haswell"
     assert plan(cli, network, "--disable", rewrite, cpu=cpu) != plan(cli, network, cpu=cpu)
     assert graph_violations(cli, network, "--disable", rewrite) == []
 

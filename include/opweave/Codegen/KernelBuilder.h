@@ -107,6 +107,9 @@ public:
     return nullptr;
   }
 
+  /// The same for `kTableSize` lanes of bytes, and 256 bytes in memory.
+  virtual mlir::Value lookUpBytes(mlir::Value table, mlir::Value positions) { return nullptr; }
+
   /// Whether one instruction rounds a vector of float32 to bfloat16, and may flush subnormals.
   bool roundsToBFloat16 = false;
   bool hasScaleInstruction = false, hasLookUpInstruction = false;

@@ -11,6 +11,21 @@ namespace opweave::codegen {
 using namespace weave;
 using mlir::Value;
 
+namespace {
+
+/// Null unless `op` has a table of bytes in memory, with an entry for each of these.
+Value bytesLookedUpBy(GatherOp op) {
+  auto cast = op.getIndices().getDefiningOp<ElementwiseOp>();
+  TensorType table = op.getInput().getType();
+  bool fits = cast && cast.getFunction() == Function::Cast &&
+              typeOf(cast.getInputs()[0]).getElement() == kUInt8 &&
+              !op.getInput().getDefiningOp() && table.getShape() == Shape{256} &&
+              llvm::is_contained({kInt8, kUInt8}, table.getElement());
+  return fits ? cast.getInputs()[0] : nullptr;
+}
+
+} // namespace
+
 Value BodyEmitter::valueAt(Value tensor, const Index &index, const Lanes &lanes) {
   if (provided.contains(tensor) && tensor != kept.tensor)
     return provided.at(tensor);
@@ -132,6 +147,9 @@ Value BodyEmitter::valueOrZero(const Read &read, const Lanes &lanes) {
 
 Value BodyEmitter::gather(GatherOp op, const Index &index, const Lanes &lanes) {
   const Dim &size = shapeOf(op.getInput())[op.getAxis()];
+  if (Value source = b.hasLookUpInstruction ? bytesLookedUpBy(op) : nullptr)
+    if (Value bytes = valueAt(source, index, lanes); KernelBuilder::laneCount(bytes) == kTableSize)
+      return b.lookUpBytes(bufferOf(op.getInput()), bytes);
   Value position = valueAt(op.getIndices(), op.getIndicesIndex(index), lanes);
   Value isBad = emitFunction(b, Function::LessEqual, kUInt64, {b.emitInt64(size), position});
   if (lanes.mask)

@@ -84,6 +84,32 @@ Value CpuBuilder::lookUp(std::span<const float, codegen::kTableSize> table, Valu
       .getResult(0);
 }
 
+// Two permutes each pick a word from a half of the table, and a rotation picks its byte.
+Value CpuBuilder::lookUpBytes(Value table, Value positions) {
+  mlir::Type words = registerType(kInt32, codegen::kTableSize);
+  auto call = [&](const char *name, mlir::ValueRange operands) {
+    return CallIntrinsicOp::create(*this, words, getStringAttr(name), operands).getResult(0);
+  };
+  auto quarter = [&](int64_t i) {
+    return cached(fmt::format("quarter {} {}", table.getAsOpaquePointer(), i),
+                  [&] { return loadContiguous(words, table, i * codegen::kTableSize, nullptr); });
+  };
+  auto number = [&](int64_t value) {
+    return splat(integer(getI32Type(), value), codegen::kTableSize);
+  };
+  Value bytes = ZExtOp::create(*this, words, positions),
+        word = LShrOp::create(*this, bytes, number(2));
+  auto half = [&](int64_t i) {
+    Value first = quarter(2 * i);
+    return call("llvm.x86.avx512.vpermi2var.d.512", {first, word, quarter(2 * i + 1)});
+  };
+  Value low = half(0), high = half(1);
+  Value isLow = ICmpOp::create(*this, ICmpPredicate::ult, bytes, number(128));
+  Value picked = SelectOp::create(*this, isLow, low, high);
+  Value rotated = call("llvm.fshr", {picked, picked, ShlOp::create(*this, bytes, number(3))});
+  return TruncOp::create(*this, positions.getType(), rotated);
+}
+
 void CpuBuilder::reportFault(Value condition) {
   fault->set(OrOp::create(*this, fault->get(), condition));
 }

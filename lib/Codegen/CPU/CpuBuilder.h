@@ -44,6 +44,7 @@ public:
   mlir::Value scaleByPowerOfTwo(mlir::Value x, mlir::Value exponent) override;
   mlir::Value lookUp(std::span<const float, codegen::kTableSize> table,
                      mlir::Value positions) override;
+  mlir::Value lookUpBytes(mlir::Value table, mlir::Value positions) override;
   void reportFault(mlir::Value condition) override;
 
 protected:

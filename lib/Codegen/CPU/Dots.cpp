@@ -47,6 +47,11 @@ ElementType precisionNamed(const std::string &name) {
   return name == "f32" ? kFloat32 : name == "f16" ? kFloat16 : kBFloat16;
 }
 
+// The table must fit the vectors that LLVM is told to use.
+bool hasLookUps(const Target &target) {
+  return target.has("avx512vl") && target.lanesOf(kFloat32) == codegen::kTableSize;
+}
+
 // AVX2 can multiply bytes too, but its sums of two products saturate at 16 bits.
 ElementType integerInputOf(const Target &target) {
   for (ElementType type : {kUInt8, kInt8})

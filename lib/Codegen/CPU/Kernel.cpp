@@ -4,6 +4,7 @@
 #include "Skeletons.h"
 #include "opweave/Codegen/Product.h"
 #include "opweave/Dialect/KernelForms.h"
+#include "opweave/Transforms/NarrowProducts.h"
 
 namespace opweave::cpu {
 
@@ -48,8 +49,7 @@ Kernel emitKernel(FusionOp fusion, const std::string &symbol, const Target &targ
   CpuBuilder b(fusion.getContext(), symbol, 2, 2);
   b.hasScaleInstruction = target.has("avx512vl");
   b.roundsToBFloat16 = target.has("avx512bf16") && target.precision == kBFloat16;
-  // The table must fit the vectors that LLVM is told to use.
-  b.hasLookUpInstruction = b.hasScaleInstruction && target.lanesOf(kFloat32) == codegen::kTableSize;
+  b.hasLookUpInstruction = hasLookUps(target);
   std::vector<mlir::Value> buffers;
   for (int64_t i = 0; i < fusion->getNumOperands() + fusion->getNumResults(); ++i)
     buffers.push_back(b.loadPointer(b.argument(0), i));
