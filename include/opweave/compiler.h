@@ -10,7 +10,7 @@ namespace opweave {
 /// A model to compile. It is immutable, and is read each time that it is compiled.
 class Graph {
 public:
-  /// An ONNX file, a JSON graph or a DxDispatch model.
+  /// An ONNX or TFLite file, a JSON graph or a DxDispatch model.
   static Graph fromFile(std::string path);
   /// The same, from the `bytes` that such a file would hold. Messages name `path`, and the files
   /// that the model refers to lie beside it.

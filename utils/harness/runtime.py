@@ -295,12 +295,15 @@ class Context:
 
     def prepare(self, inputs: list[CTensor]) -> Callable[[], ctypes.Array[CTensor]]:
         """Returns a call that only runs the model. Its results are views into the context."""
-        run = library().opweave_run
+        # A function without argument types spares each call a microsecond of conversions.
+        run = library()["opweave_run"]
         outputs = (CTensor * len(self._model.outputs))()
-        arguments = self.handle, (CTensor * len(inputs))(*inputs), len(inputs), outputs
+        given = (CTensor * len(inputs))(*inputs)
+        arguments = self.handle, given, c_size_t(len(given)), outputs, c_size_t(len(outputs))
 
         def call() -> ctypes.Array[CTensor]:
-            _check(run(*arguments, len(outputs)))
+            if status := run(*arguments):
+                _check(status)
             return outputs
 
         return call

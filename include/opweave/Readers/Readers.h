@@ -35,8 +35,8 @@ struct Script {
   std::vector<std::string> snapshots;
 };
 
-/// Reads an ONNX file, a JSON graph or a DxDispatch model into front dialects. A node that cannot
-/// be read may become `weave.unsupported`; any other fault throws.
+/// Reads an ONNX or TFLite file, a JSON graph or a DxDispatch model into front dialects. A node
+/// that cannot be read may become `weave.unsupported`; any other fault throws.
 mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const std::string &path,
                                             const ReadOptions &options, Script &script);
 

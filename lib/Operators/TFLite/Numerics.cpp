@@ -4,7 +4,6 @@
 #include "opweave/Operators/Fourier.h"
 
 #include <cmath>
-#include <numeric>
 
 namespace opweave::ops {
 namespace {
@@ -12,8 +11,10 @@ namespace {
 using weave::Function;
 
 Tensor addAll(const Node &n) {
-  std::vector<Tensor> terms = n.inputs();
-  return std::accumulate(terms.begin() + 1, terms.end(), terms[0]);
+  Tensor total = realInput(n, 0);
+  for (size_t i = 1; i < n.operands.size(); ++i)
+    total = total + realInput(n, i);
+  return toStored(total, outputInfo(n));
 }
 
 Tensor floorDivide(const Node &n) {
@@ -141,8 +142,9 @@ AdapterTable tfliteNumerics() {
       {"CONV_3D_TRANSPOSE", transposedConvolution3d},
       {"CUMSUM",
        [](const Node &n) {
-         return cumulative(Function::Add, n[0], onlyInteger(n, 1), n.flag("reverse"),
-                           n.flag("exclusive"));
+         return toStored(cumulative(Function::Add, realInput(n, 0), onlyInteger(n, 1),
+                                    n.flag("reverse"), n.flag("exclusive")),
+                         outputInfo(n));
        }},
       {"DEQUANTIZE_BLOCKS", dequantizeBlocks},
       {"FAKE_QUANT", fakeQuantize},

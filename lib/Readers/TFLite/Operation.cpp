@@ -33,8 +33,6 @@ Field readField(const flatbuffers::Table &table, const reflection::Field &field)
     return listOf(flatbuffers::GetFieldV<int32_t>(table, field));
   case reflection::Int:
     return int64_t{flatbuffers::GetFieldI<int32_t>(table, field)};
-  case reflection::Long:
-    return flatbuffers::GetFieldI<int64_t>(table, field);
   default:
     break;
   }

@@ -209,6 +209,13 @@ Rule resize(const char *method) {
   };
 }
 
+Translation multinomial(const Operation &op, const Fields &) {
+  return {
+      "tflite.MULTINOMIAL",
+      {{"sample_size", onlyInteger(op, 1)}, {"dtype", int64_t{elementTypeOf(op.output()).code}}},
+      Positions{0}};
+}
+
 Rules networkRules() {
   return {
       {"ARG_MAX", argExtreme("Max")},
@@ -225,6 +232,7 @@ Rules networkRules() {
       {"LOG_SOFTMAX", always(layer("LogSoftmax"))},
       {"MAX_POOL_2D", pooling("Max")},
       {"MEAN", reduction("Mean")},
+      {"MULTINOMIAL", multinomial},
       {"REDUCE_ALL", reduction("Min")},
       {"REDUCE_ANY", reduction("Max")},
       {"REDUCE_MAX", reduction("Max")},
@@ -409,6 +417,14 @@ Translation translateCustom(const Operation &op) {
   return {op.name};
 }
 
+/// The first converters gave a dynamic-range layer's signed weights the type uint8.
+bool hasMislabeledWeights(const Operation &op) {
+  llvm::StringRef name = op.name;
+  return (llvm::is_contained({"EMBEDDING_LOOKUP", "FULLY_CONNECTED", "SVDF"}, name) ||
+          name.ends_with("CONV_2D") || name.ends_with("LSTM") || name.ends_with("RNN")) &&
+         op.output().type() == schema::TensorType::FLOAT32 && op.has(schema::TensorType::UINT8);
+}
+
 /// Most others would take their bits for integers.
 bool takesComplexNumbers(const std::string &name) {
   return llvm::is_contained({"COMPLEX_ABS", "CONCATENATION", "EXPAND_DIMS", "GATHER", "IMAG",
@@ -422,6 +438,8 @@ bool takesComplexNumbers(const std::string &name) {
 Translation translate(const Operation &operation) {
   if (operation.has(schema::TensorType::COMPLEX64) && !takesComplexNumbers(operation.name))
     fail("it is not supported on complex numbers");
+  if (hasMislabeledWeights(operation))
+    fail("float inputs with uint8 weights are not supported; convert the model again");
   if (operation.isCustom)
     return translateCustom(operation);
   Fields options = operation.builtinOptions();

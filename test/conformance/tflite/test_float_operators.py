@@ -255,3 +255,14 @@ def test_mediapipes_operators(m, differences, mode):
     inputs = [x, m.constant((3, 2, 2, 5)), m.constant((3,))]
     m.check("Convolution2DTransposeBias", inputs, m.tensor(FLOAT, (1, 12, 16, 3)), struct(1, 2, 2))
     assert differences(*mode, kernels="BUILTIN") == []
+
+
+def test_random_numbers(cli, m, save):
+    """They are not LiteRT's numbers, so only their distributions can be checked."""
+    for name in "RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL":
+        m.check(name, [m.ints([100, 100])], FLOAT, "Random", seed=1)
+    m.check("MULTINOMIAL", [m.input(np.log([[0.2, 0.8]])), m.ints(10000)], INT64, "Random")
+    uniform, normal, drawn = cli.run(save(), m.feeds).values()
+    assert (uniform.shape, drawn.shape, drawn.dtype) == ((100, 100), (1, 10000), np.int64)
+    moments = [uniform.mean(), uniform.var(), normal.mean(), normal.var(), drawn.mean()]
+    assert moments == pytest.approx([0.5, 1 / 12, 0, 1, 0.8], abs=0.1, rel=0)

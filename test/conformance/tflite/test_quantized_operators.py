@@ -203,3 +203,24 @@ def test_dynamic_range(m, differences, mode):
     m.check("DEQUANTIZE", [m.constant((3, 8), Type("int8", [0.1, 0.2, 0.3]))])
     m.check("DEQUANTIZE", [m.constant((3, 8), Type("float16"))])
     assert differences(*mode) == []
+
+
+def test_curves_on_int16(m, differences, mode):
+    """LiteRT interpolates in tables, which errs by a few of these fine steps."""
+    x, unit = m.input((50, 10), quantized(m, "int16")), Type("int16", 2**-15)
+    m.check("LOGISTIC", [x], unit)
+    m.check("TANH", [x], unit)
+    m.check("SOFTMAX", [x], unit, "Softmax", beta=1)
+    assert differences(*mode, steps=4) == []
+
+
+def test_sums_that_only_microcontrollers_have(cli, m, save):
+    x = m.input([10, 20, 31], Type("int8", 0.5, 10))
+    m.check("ADD_N", [x, x], Type("int8", 1, -3))
+    m.check("CUMSUM", [x, m.ints(0)], Type("int8", 0.25, 1), "Cumsum")
+    assert [y.tolist() for y in cli.run(save(), m.feeds).values()] == [[-3, 7, 18], [1, 21, 63]]
+
+
+def test_the_first_converters_dynamic_range_is_refused(cli, m, save):
+    m.check("FULLY_CONNECTED", [m.input((1, 4)), m.constant((3, 4), Type("uint8", 0.1))])
+    assert "convert the model again" in cli.fail("check", save())
