@@ -1,10 +1,13 @@
 // Convolution and pooling.
 #include "opweave/Dialect/Functions.h"
 #include "opweave/Operators/Library.h"
+#include "opweave/Operators/Resampling.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
 namespace {
+
+constexpr int64_t kMaxRepeatedChannels = 8;
 
 using weave::Function;
 
@@ -68,6 +71,11 @@ Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window) {
   filter.insert(filter.begin(), groups);
   if (!shape[1].isConstant())
     shape[1] = filter[0] * filter[2];
+  // A few filters for each channel would leave most lanes idle, so each gets a copy of its channel.
+  if (groups > 1 && filter[2] == 1 && shape[1] == groups && filter[1].isConstant() &&
+      filter[1].constant() > 1 && filter[1].constant() <= kMaxRepeatedChannels)
+    return conv(repeat(conform(x, shape), 1, filter[1].constant()), weights,
+                groups * filter[1].constant(), window);
   return x.graph().create<weave::ConvOp>(x.type(), conform(x, shape).value(),
                                          reshape(weights, filter).value(), window.strides,
                                          window.dilations, window.before, window.after);
