@@ -13,6 +13,7 @@
 #include "opweave/Support/LayoutTags.h"
 #include "opweave/Transforms/HoistSlices.h"
 #include "opweave/Transforms/NarrowProducts.h"
+#include "opweave/Transforms/PackCodes.h"
 #include "opweave/Transforms/Transforms.h"
 #include "opweave/Transforms/Winograd.h"
 
@@ -74,6 +75,12 @@ constexpr PassInfo kIntegerProducts{"integer-products", "Multiply quantized tens
                                         makeIntegerProducts(graph,
                                                             cpu::integerInputOf(options.target));
                                     }>};
+constexpr PassInfo kPackCodes{"pack-codes", "Keep dequantized weights narrow",
+                              runTransform<[](FuncOp graph, const PipelineOptions &options) {
+                                packCodes(graph, cpu::decodingOf(options.target));
+                              }>};
+constexpr PassInfo kFuseDecoders{"fuse-decoders", "Decode a matmul's operands in its kernel",
+                                 runTransform<fuseDecoders>, nullptr};
 constexpr PassInfo kTabulate{"tabulate", "Look up long functions of one byte",
                              runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                if (cpu::hasLookUps(options.target))
@@ -149,12 +156,12 @@ constexpr PassInfo kPlanMemory{"plan-memory", "Place intermediate results in one
                                kShareBuffers};
 
 constexpr std::array kPasses{
-    &kLowerFront,      &kAddGradients,    &kFixPorts,       &kSplitSegments, &kSimplify,
-    &kIntegerProducts, &kTabulate,        &kSkipRoundTrips, &kHalfProducts,  &kFoldConstants,
-    &kHoistSlices,     &kSinkViews,       &kFoldScales,     &kMergeSiblings, &kPlacePadding,
-    &kFuseAttention,   &kSplitReductions, &kSplitConcats,   &kFuse,          &kFuseOutputs,
-    &kFuseShuffles,    &kFuseDepthwise,   &kFusePrologues,  &kFusePooling,   &kWinograd,
-    &kTradeMultiplies, &kAssignLayouts,   &kPlanMemory};
+    &kLowerFront,      &kAddGradients,  &kFixPorts,        &kSplitSegments,  &kSimplify,
+    &kIntegerProducts, &kPackCodes,     &kTabulate,        &kSkipRoundTrips, &kHalfProducts,
+    &kFoldConstants,   &kHoistSlices,   &kSinkViews,       &kFoldScales,     &kMergeSiblings,
+    &kPlacePadding,    &kFuseAttention, &kSplitReductions, &kSplitConcats,   &kFuse,
+    &kFuseOutputs,     &kFuseShuffles,  &kFuseDecoders,    &kFuseDepthwise,  &kFusePrologues,
+    &kFusePooling,     &kWinograd,      &kTradeMultiplies, &kAssignLayouts,  &kPlanMemory};
 
 class GraphPass : public mlir::PassWrapper<GraphPass, mlir::OperationPass<FuncOp>> {
 public:
@@ -242,6 +249,7 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     passes.addPass(mlir::createCSEPass());
     // Folding would dequantize the weights.
     add(kIntegerProducts);
+    add(kPackCodes);
     add(kSimplify);
     passes.addPass(mlir::createCSEPass());
     add(kFoldConstants);
@@ -262,7 +270,8 @@ void addPasses(mlir::OpPassManager &passes, Stage stage, const PipelineOptions &
     add(kSplitConcats);
     add(kFuse);
     // A map is cheapest in an epilogue, and a convolution with a prologue feeds no other.
-    for (const PassInfo *info : {&kFuseOutputs, &kFuseShuffles, &kFuseDepthwise, &kFusePrologues})
+    for (const PassInfo *info :
+         {&kFuseOutputs, &kFuseShuffles, &kFuseDecoders, &kFuseDepthwise, &kFusePrologues})
       add(*info);
     add(kFusePooling);
     add(kTabulate);

@@ -2,6 +2,7 @@
 #include "Gather.h"
 #include "opweave/Codegen/Launches.h"
 #include "opweave/Compiler/Compilation.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Dialect/Native.h"
 #include "opweave/Dialect/SourceNodes.h"
@@ -119,7 +120,8 @@ private:
         group.ops.push_back(nameOf(op));
     for (mlir::Operation &op : *fusion.getBody())
       if (op.hasTrait<Contraction>())
-        group.products.emplace_back(factorsOf(op).name);
+        group.products.push_back(CodedWeights::of(&op) ? CodedWeights::of(&op)->describe()
+                                                       : std::string(factorsOf(op).name));
     group.onlyMovesData = llvm::none_of(*fusion.getBody(), computes);
     if (auto boundary = fusion->getAttrOfType<mlir::StringAttr>("weave.boundary"))
       group.boundary = boundary.str();

@@ -7,6 +7,7 @@
 // 4. The reorders that were paid for are inserted. Those of constants fold.
 #include "LayoutChoices.h"
 #include "Utilities.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Support/Labeling.h"
 
@@ -94,6 +95,15 @@ private:
       return argument ? &fusion->getOpOperand(argument.getArgNumber()) : nullptr;
     };
     for (mlir::Operation &op : *fusion.getBody()) {
+      if (auto coded = op.hasTrait<Contraction>() ? CodedWeights::of(&op) : std::nullopt) {
+        for (mlir::Value table : {coded->words, coded->scales, coded->zeros})
+          if (table)
+            exactLayouts[operandFor(table)] = policy.weightsLayout(&op);
+        for (mlir::Value blocks : {coded->inputCodes, coded->inputScales, coded->inputSums})
+          if (blocks)
+            exactLayouts[operandFor(blocks)] = {};
+        continue;
+      }
       // The weights for Winograd's method are packed already.
       if (op.hasTrait<Contraction>() && !isWinograd(&op))
         exactLayouts[operandFor(op.getOperand(1))] = policy.weightsLayout(&op);

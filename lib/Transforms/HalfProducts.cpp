@@ -2,6 +2,7 @@
 #include "StoredForms.h"
 #include "Utilities.h"
 #include "Widening.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Transforms/NarrowProducts.h"
@@ -54,7 +55,8 @@ void makeHalfProducts(mlir::func::FuncOp graph,
                       llvm::function_ref<std::optional<FactorTypes>(mlir::Operation *)> typesFor) {
   Narrower narrower;
   for (mlir::Operation *op : snapshot(graph)) {
-    if (!op->hasTrait<Contraction>() || !mayRound(op) || isDepthwise(op))
+    if (!op->hasTrait<Contraction>() || !mayRound(op) || isDepthwise(op) ||
+        isDecoded(op->getOperand(1)))
       continue;
     std::optional<FactorTypes> types = typesFor(op);
     if (!types || (types->input == kFloat32 && !canNarrowAlone(op->getOperand(1), types->weights)))

@@ -1,6 +1,7 @@
 // Four passes that each merge a kernel into a neighbour with a contraction.
 #include "Quantized.h"
 #include "Utilities.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Dialect/KernelForms.h"
 
 namespace opweave {
@@ -74,7 +75,8 @@ bool isReadPlainly(ConvOp conv, mlir::Value argument) {
 
 bool stages(FusionOp producer, FusionOp reader, mlir::Value argument, const TargetPolicy &policy) {
   if (!hasOneReader(producer) || feederOf(reader) ||
-      !isOnlyInputOf(reader.getContraction(), argument))
+      !isOnlyInputOf(reader.getContraction(), argument) ||
+      CodedWeights::of(reader.getContraction()))
     return false;
   explainBoundary(producer, "Computing it inside the contraction that reads it would not pay.");
   return policy.paysToStage(producer, reader);

@@ -11,6 +11,7 @@ CHANNELS, SIDE = 24, 12
 
 REWRITES = [
     "integer-products",
+    "pack-codes",
     "tabulate",
     "skip-round-trips",
     "hoist-slices",
@@ -67,8 +68,10 @@ def network():
     rounded = graph.op("DequantizeLinear", steps, 2.0)
     curve = graph.op("Tanh", graph.op("DequantizeLinear", given(range(256), "uint8"), 0.01))
     curve = graph.op("QuantizeLinear", curve, 0.005)
+    matrix = graph.op("DequantizeLinear", weights(8, 3, dtype="int8", low=-8, high=8), 0.1)
+    coded = graph.op("MatMul", feed(5, 8), matrix)
     largest = graph.op("ReduceMax", feed(300_000))
-    return graph.returning(mixed, largest, first, rest, pooled, rounded, curve)
+    return graph.returning(mixed, largest, first, rest, pooled, rounded, curve, coded)
 
 
 @pytest.fixture

@@ -1,8 +1,9 @@
 // The skeleton for matmuls, and for convolutions as implicit matmuls. A task is some panels of
 // columns for a block of rows. With a prologue, it first computes the input that those rows read.
-#include "ProductLoops.h"
+#include "CodedLoops.h"
 #include "Stage.h"
 #include "Traded.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Dialect/KernelForms.h"
 
 namespace opweave::cpu {
@@ -11,11 +12,14 @@ std::string emitProduct(KernelContext &kernel) {
   if (isTraded(kernel.fusion.getContraction()))
     return emitTradedProduct(kernel);
   CpuBuilder &b = kernel.b;
-  ProductLoops loops(kernel, kernel.fusion.getContraction());
+  mlir::Operation *contraction = kernel.fusion.getContraction();
+  bool isCoded = weave::CodedWeights::of(contraction).has_value();
+  auto chosen = isCoded ? codedLoops(kernel) : std::make_unique<ProductLoops>(kernel, contraction);
+  ProductLoops &loops = *chosen;
   const codegen::Product &problem = loops.problem;
   const ProductSchedule &schedule = loops.schedule;
   std::optional<Stage> stage;
-  if (weave::hasStagedInput(problem.op))
+  if (!isCoded && weave::hasStagedInput(problem.op))
     stage.emplace(kernel, problem.op, schedule.tilesPerBlock * schedule.tileRows,
                   problem.channels().constant());
 

@@ -10,6 +10,7 @@
 #include "Dots.h"
 #include "KeepAlive.h"
 #include "Prefetch.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Support/Error.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -27,8 +28,9 @@ constexpr int64_t kMaxUnrolledSteps = 27;
 
 } // namespace
 
-ProductLoops::ProductLoops(KernelContext &kernel, mlir::Operation *contraction)
-    : problem(contraction), schedule(scheduleProduct(problem, kernel.target)),
+ProductLoops::ProductLoops(KernelContext &kernel, mlir::Operation *contraction,
+                           ProductSchedule chosen)
+    : problem(contraction), schedule(std::move(chosen)),
       panelCount(ceilDiv(problem.columns, schedule.panelWidth())), kernel(kernel), b(kernel.b),
       inputScalar(b.registerType(problem.inputElement)),
       weightsScalar(b.registerType(problem.weightsElement)), weights(problem.op->getOperand(1)),
@@ -43,8 +45,11 @@ ProductLoops::ProductLoops(KernelContext &kernel, mlir::Operation *contraction)
 }
 
 std::string ProductLoops::describe() const {
-  return fmt::format("{} {}{}x{}", problem.op->getName().stripDialect().str(),
-                     widens(problem.op) ? fmt::format("{} ", problem.weightsElement.name) : "",
+  std::optional<CodedWeights> coded = CodedWeights::of(problem.op);
+  std::string factors = coded                ? coded->describe() + " "
+                        : widens(problem.op) ? fmt::format("{} ", problem.weightsElement.name)
+                                             : "";
+  return fmt::format("{} {}{}x{}", problem.op->getName().stripDialect().str(), factors,
                      schedule.tileRows, schedule.panelWidth());
 }
 
@@ -64,11 +69,7 @@ void ProductLoops::emitPanel(const Dim &batchIndex, const Dim &panelIndex, const
   finish = finishElement;
   b.loop(depthBlocks, [&](const Dim &index) {
     depthBlock = index;
-    Index first =
-        problem.weightsIndex(batch, panel * schedule.panelWidth(), Index(problem.taps.size()),
-                             index * schedule.depthBlock * problem.wordLength);
-    blockWeights =
-        b.pointer(kernel.body.bufferOf(weights), weightsScalar, typeOf(weights).getOffset(first));
+    blockWeights = fetchWeights();
     int64_t height = schedule.tileRows;
     Dim tallTiles = tallTilesIn(block.count);
     auto emitTiles = [&] {
@@ -86,6 +87,13 @@ void ProductLoops::emitPanel(const Dim &batchIndex, const Dim &panelIndex, const
       block = rows;
     });
   });
+}
+
+Value ProductLoops::fetchWeights() {
+  Index first =
+      problem.weightsIndex(batch, panel * schedule.panelWidth(), Index(problem.taps.size()),
+                           depthBlock * schedule.depthBlock * problem.wordLength);
+  return b.pointer(kernel.body.bufferOf(weights), weightsScalar, typeOf(weights).getOffset(first));
 }
 
 void ProductLoops::emitTile(const Dim &tile, const Dim &firstRow, int64_t height) {
@@ -168,7 +176,7 @@ void ProductLoops::accumulate(const std::vector<Row> &rows, const RegisterTile &
   int64_t unrolledTaps = depth.isConstant() && !isPadded ? kMaxUnrolledSteps / depth.constant() : 0;
   int64_t stepLength = schedule.panelWidth() * problem.wordLength;
   std::optional<Lookahead> ahead;
-  if (unrolledTaps == 0 && schedule.panelsPerTask == 1) {
+  if (streamsWeights && unrolledTaps == 0 && schedule.panelsPerTask == 1) {
     int64_t stepBytes = stepLength * problem.weightsElement.bytes;
     Dim share = b.opaque(ceilDiv(kUnroll * stepBytes, block.endTile - block.firstTile));
     Dim start = blockSteps * stepBytes + tileInBlock * share * floorDiv(blockSteps, kUnroll);

@@ -17,12 +17,16 @@ public:
     Dim first, count, firstTile, endTile;
   };
 
-  ProductLoops(KernelContext &kernel, mlir::Operation *contraction);
+  ProductLoops(KernelContext &kernel, mlir::Operation *contraction)
+      : ProductLoops(kernel, contraction,
+                     scheduleProduct(codegen::Product(contraction), kernel.target)) {}
+  ProductLoops(KernelContext &kernel, mlir::Operation *contraction, ProductSchedule chosen);
+  virtual ~ProductLoops() = default;
 
   Dim tilesIn(const Dim &rows) const { return ceilDiv(rows, schedule.tileRows); }
   /// Where a tile of `rows` starts, counted from the first.
   Dim startOf(const Dim &tile, const Dim &rows) const;
-  void emitPanel(const Dim &batch, const Dim &panel, const Block &block, Finish finish);
+  virtual void emitPanel(const Dim &batch, const Dim &panel, const Block &block, Finish finish);
 
   /// Such as "conv int8 6x64".
   std::string describe() const;
@@ -31,7 +35,7 @@ public:
   const ProductSchedule schedule;
   const Dim panelCount;
 
-private:
+protected:
   /// One row of a tile. Its input for `tap` and `k` is at `base + offset`, if the conditions hold.
   struct Row {
     Dim position;
@@ -51,8 +55,10 @@ private:
   void emitTile(const Dim &tile, const Dim &firstRow, int64_t height);
   Row startRow(const Dim &position);
   Dim atTap(Dim dim, const Index &position) const;
-  void accumulate(const std::vector<Row> &rows, const codegen::RegisterTile &sums,
-                  const Dim &tileInBlock);
+  /// The panel's weights for this block of depth.
+  virtual mlir::Value fetchWeights();
+  virtual void accumulate(const std::vector<Row> &rows, const codegen::RegisterTile &sums,
+                          const Dim &tileInBlock);
   /// One step of depth, which is a word of each operand.
   void addProducts(const std::vector<Input> &inputs, const Dim &word, mlir::Value stepWeights,
                    const codegen::RegisterTile &sums);
@@ -66,6 +72,8 @@ private:
   mlir::Value weights, partialSums;
   Dim depthBlocks, blockSteps;
   bool isPadded;
+  /// Whether the next block of weights follows this one in memory.
+  bool streamsWeights = true;
   char fill;
 
   /// Stand-ins, which each step replaces.

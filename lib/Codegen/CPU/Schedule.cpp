@@ -1,8 +1,10 @@
 // The cost models. They see shapes and the target's description, and nothing else.
 #include "Schedule.h"
 
+#include "CodedLoops.h"
 #include "Dots.h"
 #include "Lines.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Dialect/KernelForms.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -153,6 +155,8 @@ double imbalance(int64_t tasks) {
 }
 
 ProductSchedule scheduleProduct(const codegen::Product &product, const Target &target) {
+  if (weave::CodedWeights::of(product.op))
+    return scheduleCoded(product, target);
   auto fusion = llvm::dyn_cast<weave::FusionOp>(product.op->getParentOp());
   if (fusion && product.op == weave::feederOf(fusion))
     return scheduleBands(llvm::cast<weave::ConvOp>(product.op),

@@ -1,10 +1,12 @@
 // Prepares constant weights for the traded skeleton, where the cost model prefers that:
 //   matmul(x, w)  ->  matmul(x, w / s) * s
 // `s` is a power of two for each column, so the graph computes what it did. The columns'
-// corrections become an input of the kernel that only the skeleton reads.
+// corrections become an input of the kernel that only the skeleton reads. Coded weights are divided
+// through their scales.
 #include "opweave/Codegen/TradeMultiplies.h"
 
 #include "Traded.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/KernelForms.h"
 #include "opweave/Dialect/Model.h"
@@ -118,7 +120,9 @@ public:
     mlir::Operation *contraction = fusion.getContraction();
     if (!contraction || !mayRound(contraction) || isDepthwise(contraction) || feederOf(fusion))
       return;
-    auto argument = llvm::dyn_cast<mlir::BlockArgument>(contraction->getOperand(1));
+    std::optional<CodedWeights> coded = CodedWeights::of(contraction);
+    auto argument =
+        llvm::dyn_cast<mlir::BlockArgument>(coded ? coded->scales : contraction->getOperand(1));
     if (!argument || !argument.hasOneUse())
       return;
     mlir::OpOperand &use = fusion->getOpOperand(argument.getArgNumber());
@@ -129,8 +133,13 @@ public:
     std::optional<TradedSchedule> schedule = scheduleTraded(product, target);
     if (!schedule)
       return;
+    // Equal scales of different words may be one constant.
+    mlir::Operation *words =
+        coded ? fusion.getOperand(llvm::cast<mlir::BlockArgument>(coded->words).getArgNumber())
+                    .getDefiningOp()
+              : nullptr;
     auto [entry, isNew] =
-        known.try_emplace({constant, schedule->depthBlock, schedule->panelWidth()});
+        known.try_emplace({constant, words, schedule->depthBlock, schedule->panelWidth()});
     if (isNew)
       entry->second = prepare(constant, product, *schedule);
     if (!entry->second)
@@ -150,8 +159,12 @@ public:
 private:
   static std::optional<Prepared> prepare(ConstantOp constant, const codegen::Product &product,
                                          const TradedSchedule &schedule) {
-    Columns columns(product, fromAttribute(constant.getValue()));
-    std::optional<std::vector<double>> norms = columns.normsIfMixed();
+    std::optional<CodedWeights> coded = CodedWeights::of(product.op);
+    auto columnsOf = [&](const HostTensor &stored) {
+      return Columns(product, coded ? coded->decodeWith(stored, product.depth.constant()) : stored);
+    };
+    HostTensor stored = fromAttribute(constant.getValue());
+    std::optional<std::vector<double>> norms = columnsOf(stored).normsIfMixed();
     if (!norms)
       return std::nullopt;
     // Rows are scaled a block of depth at a time, so that is what has a norm near 1.
@@ -163,7 +176,13 @@ private:
       scales.push_back(norm == 0 ? 0 : power);
       inverses.push_back(static_cast<float>(1 / power));
     }
-    HostTensor scaled = columns.times(inverses);
+    auto as = [](ElementType type, const HostTensor &x) {
+      return x.type() == type ? x : HostTensor::of(type, x.shape(), x.values<double>());
+    };
+    HostTensor exact = Columns(product, as(kFloat32, stored)).times(inverses);
+    HostTensor scaled = as(stored.type(), exact);
+    if (scaled.type() != kFloat32 && scaled.values<double>() != exact.values<double>())
+      return std::nullopt;
     std::vector<int64_t> shape(typeOf(product.op->getResult(0)).getRank(), 1);
     shape[channelAxisOf(product.op)] = std::ssize(scales);
     mlir::OpBuilder builder(constant);
@@ -171,7 +190,7 @@ private:
       return createConstant(builder, constant.getLoc(), tensor);
     };
     return Prepared{create(scaled), create(HostTensor::of(kFloat32, shape, scales)),
-                    create(Columns(product, scaled).corrections(schedule))};
+                    create(columnsOf(scaled).corrections(schedule))};
   }
 
   static void rewrite(FusionOp fusion, const Prepared &prepared) {
@@ -192,7 +211,9 @@ private:
 
   const Target &target;
   /// Kernels that share weights go on sharing them, if they block them alike.
-  std::map<std::tuple<mlir::Operation *, int64_t, int64_t>, std::optional<Prepared>> known;
+  std::map<std::tuple<mlir::Operation *, mlir::Operation *, int64_t, int64_t>,
+           std::optional<Prepared>>
+      known;
   llvm::DenseMap<mlir::Attribute, int64_t> blobUsers;
 };
 

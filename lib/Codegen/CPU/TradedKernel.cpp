@@ -2,11 +2,13 @@
 //
 //   for each block of depth
 //     pack the block's rows, through the prologue if there is one
-//     for each panel of the pass, and each tile of the block
+//     for each panel of the pass, which is decoded to the stack if it is coded, and each tile
 //       tile = the corrections + the traded products
 //       if a row is out of range, or all its results are so small that rounding matters:
 //         tile = the direct products
 //       undo the scaling, and keep the partial sums or finish them through the epilogue
+#include "CodedLoops.h"
+#include "CodedPanel.h"
 #include "Prefetch.h"
 #include "Traded.h"
 #include "TradedTile.h"
@@ -32,11 +34,14 @@ public:
         panels(ceilDiv(columns, width).constant()),
         depthBlocks(problem.depth.constant() / schedule.depthBlock),
         blocks(schedule.blocksIn(problem.rows)),
-        vectorType(b.registerType(kFloat32, schedule.lanes)), scaling(*problem.op->user_begin()) {}
+        vectorType(b.registerType(kFloat32, schedule.lanes)), scaling(*problem.op->user_begin()),
+        coded(CodedWeights::of(problem.op)) {}
 
   std::string emit() {
     results = b.stackArray(b.getF32Type(), schedule.tileRows * width);
     areInRange = b.stackArray(b.getI8Type(), schedule.tilesPerBlock);
+    if (coded)
+      decoded = b.stackArray(b.getF32Type(), rows.steps * width);
     if (depthBlocks > 1)
       partialSums = b.stackArray(b.getF32Type(), schedule.panelsPerPass * blockCapacity() * width);
     tiles = b.variable(schedule.tilesPerBlockOf(problem.rows), schedule.tilesPerBlock + 1);
@@ -44,8 +49,8 @@ public:
     groups = b.variable(schedule.groupsIn(problem.rows, panels), panels + 1);
     b.loop(floorDiv(kernel.firstTask, groups), ceilDiv(kernel.endTask, groups), blocks,
            [&](const Dim &index) { emitBlock(index); });
-    return fmt::format("{} {}x{}, traded", problem.op->getName().stripDialect().str(),
-                       schedule.tileRows, width);
+    return fmt::format("{} {}{}x{}, traded", problem.op->getName().stripDialect().str(),
+                       coded ? coded->describe() + " " : "", schedule.tileRows, width);
   }
 
 private:
@@ -54,7 +59,9 @@ private:
     return b.variable(floorDiv(i * total, parts), total + 1);
   }
   int64_t blockCapacity() const { return schedule.tilesPerBlock * schedule.tileRows; }
-  int64_t blockBytes() const { return rows.steps * width * kFloat32.bytes; }
+  /// Of the weights as they are stored.
+  int64_t stepBytes() const { return width * (coded ? coded->word.bits : 8 * kFloat32.bytes) / 8; }
+  int64_t blockBytes() const { return rows.steps * stepBytes(); }
   Value flag(bool value) { return b.integer(b.getI1Type(), value); }
   Value both(Value x, Value y) { return emitFunction(b, Function::And, kBool, {x, y}); }
   Value apply(Function function, Value x, Value y) {
@@ -70,8 +77,8 @@ private:
   }
   /// Counts blocks of weights, which lie in order of panel and then of depth.
   Value weightsAt(const Dim &position) {
-    return b.pointer(kernel.body.bufferOf(problem.op->getOperand(1)), b.getI8Type(),
-                     position * blockBytes());
+    return b.pointer(kernel.body.bufferOf(coded ? coded->words : problem.op->getOperand(1)),
+                     b.getI8Type(), position * blockBytes());
   }
 
   /// Where a tile of this block starts among all rows.
@@ -84,6 +91,13 @@ private:
     firstRow = startOf(0);
     Dim first = boundary(max(kernel.firstTask - block * groups, 0), groups, panels);
     Dim end = boundary(min(kernel.endTask - block * groups, groups), groups, panels);
+    if (!coded)
+      return emitPasses(first, end);
+    emitByRows(kernel, width, first, end, blockCapacity(),
+               [&](const Dim &) { emitPasses(first, end); });
+  }
+
+  void emitPasses(const Dim &first, const Dim &end) {
     Dim count = b.variable(end - first, panels + 1);
     Dim passes = schedule.panelsPerPass == panels ? 1 : ceilDiv(count, schedule.panelsPerPass);
     b.loop(passes, [&](const Dim &pass) {
@@ -120,7 +134,12 @@ private:
 
   void emitPanel(const Dim &index) {
     panel = index;
-    weights = weightsAt(panel * depthBlocks + depthBlock);
+    weights = coded ? decoded : weightsAt(panel * depthBlocks + depthBlock);
+    if (coded) {
+      int64_t words = rows.steps / coded->word.length();
+      CodedPanel(kernel, *coded, width, panel)
+          .decodeTo(decoded, depthBlock * words, words, /*ahead=*/depthBlocks * words);
+    }
     Value next = weightsAt((panel + 1) * depthBlocks);
     if (depthBlocks > 1)
       next = b.selectPointer(b.holds(std::array{endPanel - 2 - panel}),
@@ -208,7 +227,7 @@ private:
 
   /// Runs `round` on pointers to each four steps of the rows and of the weights.
   void forEachRound(llvm::function_ref<void(Value input, Value weights)> round) {
-    int64_t roundBytes = kTradedSteps * width * kFloat32.bytes;
+    int64_t roundBytes = kTradedSteps * stepBytes();
     Lookahead lookahead(b, ahead, aheadStride,
                         roundBytes / fewestTiles(blocks * tiles, schedule.tilesPerBlock),
                         tiles.isConstant() ? 0 : roundBytes);
@@ -326,8 +345,9 @@ private:
   mlir::Type vectorType;
   /// Multiplies the product by its columns' scales.
   mlir::Operation *scaling;
-  /// On the stack: [row][column], [tile] and [panel][row][column].
-  Value results, areInRange, partialSums;
+  const std::optional<CodedWeights> coded;
+  /// On the stack: [row][column], [tile], [panel][row][column] and [step][column].
+  Value results, areInRange, partialSums, decoded;
 
   // Where the enclosing loops are. `tileRow` counts from `firstRow`.
   Dim block, firstRow, firstPanel, endPanel, depthBlock, panel, tileRow, height;

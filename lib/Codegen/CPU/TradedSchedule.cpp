@@ -1,6 +1,7 @@
 // The cost model of traded products, fitted to Zen 5. Costs are in cycles.
-#include "Schedule.h"
+#include "CodedLoops.h"
 #include "Traded.h"
+#include "opweave/Dialect/CodedWeights.h"
 #include "opweave/Dialect/KernelForms.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -126,11 +127,12 @@ std::vector<int64_t> likelyCounts(const Dim &rows) {
 }
 
 /// The largest few whose weights take a small part of the second-level cache.
-std::vector<int64_t> depthBlocks(int64_t depth, int64_t stepBytes, const Target &target) {
+std::vector<int64_t> depthBlocks(int64_t depth, int64_t unit, int64_t stepBytes,
+                                 const Target &target) {
   std::vector<int64_t> blocks;
   for (int64_t block = std::min(target.level2Bytes / 8 / stepBytes, depth);
        block > 0 && blocks.size() < 3; --block)
-    if (depth % block == 0 && block % kTradedSteps == 0)
+    if (depth % block == 0 && block % unit == 0)
       blocks.push_back(block);
   return blocks;
 }
@@ -159,12 +161,13 @@ std::optional<TradedSchedule> search(const Product &product, const Target &targe
       std::tie(best, bestShare) = std::pair(schedule, share);
   };
 
-  int64_t lanes = target.lanesOf(kFloat32);
+  std::optional<weave::CodedWeights> coded = weave::CodedWeights::of(product.op);
+  int64_t lanes = target.lanesOf(kFloat32), unit = coded ? coded->word.length() : kTradedSteps;
   for (int64_t vectors = kMinTileVectors; vectors <= kMaxTileVectors; ++vectors) {
     // Each vector of columns also holds two steps of weights.
     int64_t most = std::min((target.vectorRegisters - kSpareRegisters) / vectors - 2, kMaxTileRows);
     int64_t tiles = divideCeilSigned(counts.back(), most);
-    for (int64_t block : depthBlocks(depth, taps * vectors * lanes * kFloat32.bytes, target))
+    for (int64_t block : depthBlocks(depth, unit, taps * vectors * lanes * kFloat32.bytes, target))
       for (int64_t perBlock = 1; perBlock <= std::min(tiles, kMaxTilesPerBlock); ++perBlock) {
         TradedSchedule schedule{lanes, most, vectors, block, perBlock};
         if (product.rows.isConstant()) {
@@ -184,6 +187,8 @@ std::optional<TradedSchedule> scheduleTraded(const codegen::Product &product,
   if (product.element != kFloat32 || product.batches != 1 || !product.depth.isConstant() ||
       !product.columns.isConstant() || product.flops() == 0 || estimate(product.rows) < 2 ||
       target.addPipes == 0)
+    return std::nullopt;
+  if (weave::CodedWeights::of(product.op) && decodesInTiles(product))
     return std::nullopt;
   // Packing would compute a prologue again for each tap.
   if (weave::hasStagedInput(product.op) && opweave::product(product.taps) != 1)
