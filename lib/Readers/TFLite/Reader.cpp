@@ -70,7 +70,7 @@ public:
       portType(index);
       model.addOutput(portName(nameOf(index), reading.outputNames), valueOf(index));
     }
-    for (auto [index, port] : statePorts)
+    for (const auto &[index, port] : statePorts)
       model.addOutput(portName(port + ":next", reading.outputNames), valueOf(index));
     for (const auto &[name, resource] : reading.resources)
       if (!resource.port.empty()) {
