@@ -16,6 +16,14 @@ Tensor centeredBytes(Tensor x, Optional zeroPoint) {
   return centered(x, zeroPoint, kInt32);
 }
 
+/// The first `rank` axes, with the last axis joined to the channels. Those between have a size
+/// of 1.
+Tensor tapsAsChannels(Tensor x, int64_t rank) {
+  Shape shape(x.shape().begin(), x.shape().begin() + rank);
+  shape[1] = shape[1] * x.size(-1);
+  return reshape(moveAxis(x, -1, 1), shape);
+}
+
 } // namespace
 
 Tensor quantize(Tensor x, Tensor scale, Optional zeroPoint, ElementType type) {
@@ -53,7 +61,23 @@ Tensor integerMatmul(Tensor a, Optional aZero, Tensor b, Optional bZero) {
 
 Tensor integerConv(Tensor x, Optional xZero, Tensor weights, Optional weightsZero, int64_t groups,
                    const Window &window) {
-  return conv(centeredBytes(x, xZero), centeredBytes(weights, weightsZero), groups, window);
+  window.check(x);
+  Window rest = window;
+  // One or two channels leave most of each word of bytes empty, so a row's taps fill it.
+  if (groups == 1 && (x.size(1) == 1 || x.size(1) == 2) && weights.size(1) == x.size(1) &&
+      weights.rank() == x.rank() && window.sizes.back() > 2 &&
+      (!xZero || product(xZero->shape()) == 1)) {
+    Tensor fill = xZero ? cast(*xZero, x.element()) : x.like(0);
+    x = materialize(padSpatial(x, window.before, window.after, fill));
+    rest.before = rest.after = Shape(window.sizes.size());
+    Axes ones(window.sizes.size(), 1);
+    Window row{ones, ones, ones, rest.before, rest.after};
+    for (auto field : {&Window::sizes, &Window::strides, &Window::dilations})
+      std::swap((row.*field).back(), (rest.*field).back());
+    x = tapsAsChannels(windowsOf(x, row, fill), x.rank());
+    weights = tapsAsChannels(unsqueeze(weights, {-2}), x.rank());
+  }
+  return conv(centeredBytes(x, xZero), centeredBytes(weights, weightsZero), groups, rest);
 }
 
 } // namespace opweave::ops

@@ -81,6 +81,17 @@ def test_products(m, differences, mode, name):
     assert differences(*mode) == []
 
 
+@pytest.mark.sampled_on("vulkan")
+@pytest.mark.parametrize("name", ["int8", "uint8"])
+def test_convolutions_of_few_channels(m, differences, mode, name):
+    kind = quantized(m, name)
+    for channels, padding in (1, SAME), (2, VALID):
+        inputs = [m.input((2, 7, 19, channels), kind), *parameters(m, kind, (9, 2, 5, channels), 0)]
+        steps = {"strideH": 2, "strideW": 3, "dilationWFactor": channels, "padding": padding}
+        m.check("CONV_2D", inputs, quantized(m, name), "Conv2D", **steps)
+    assert differences(*mode) == []
+
+
 def test_int4_weights(m, differences, mode):
     add_layers(m, quantized(m, "int8"), lambda: quantized(m, "int8", 8), "int4")
     assert differences(*mode) == []
