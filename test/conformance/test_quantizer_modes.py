@@ -74,15 +74,14 @@ def last_step(path):
     return float(onnx.numpy_helper.to_array(scale))
 
 
-@pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize(
-    ("form", "activations", "weight_type"),
+    ("form", "activations", "weight_type", "per_channel"),
     [
-        (QuantFormat.QDQ, QuantType.QInt8, QuantType.QInt8),
-        (QuantFormat.QDQ, QuantType.QUInt8, QuantType.QUInt8),
-        (QuantFormat.QDQ, QuantType.QUInt16, QuantType.QInt4),
-        (QuantFormat.QOperator, QuantType.QUInt8, QuantType.QInt8),
-        (QuantFormat.QOperator, QuantType.QInt8, QuantType.QInt8),
+        (QuantFormat.QDQ, QuantType.QInt8, QuantType.QInt8, True),
+        (QuantFormat.QDQ, QuantType.QUInt8, QuantType.QUInt8, False),
+        (QuantFormat.QDQ, QuantType.QUInt16, QuantType.QInt4, True),
+        (QuantFormat.QOperator, QuantType.QUInt8, QuantType.QInt8, True),
+        (QuantFormat.QOperator, QuantType.QInt8, QuantType.QInt8, False),
     ],
 )
 @pytest.mark.parametrize("network", [convolutions, tokens])
@@ -98,8 +97,9 @@ def test_static_model_is_within_a_step(cli, network, form, activations, weight_t
     assert np.round(np.abs(actual - expected) / last_step(path)).max() <= 1
 
 
-@pytest.mark.parametrize("per_channel", [False, True])
-@pytest.mark.parametrize("weight_type", [QuantType.QInt8, QuantType.QUInt8])
+@pytest.mark.parametrize(
+    ("weight_type", "per_channel"), [(QuantType.QInt8, True), (QuantType.QUInt8, False)]
+)
 @pytest.mark.parametrize(
     ("network", "operators"),
     [

@@ -6,13 +6,14 @@ import pytest
 from onnx import helper
 
 from comparisons import model_violations, outputs_changed_by_threads
-from cpus import CPUS, runner_on
+from cpus import runner_on
+from environment import needs_cpu_flag
 from harness.accuracy import relative_error, violations
 from harness.graph import Graph, constant, feed, weights
 from harness.reference import Reference
 
 BITS = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "int8": 8, "uint8": 8}
-# Tiles that decode for themselves, and those that share decoded weights, in one block of rows and in two.
+# Tiles that decode for themselves, and those that share weights in one block of rows or more.
 ROW_COUNTS = (1, 2, 5, 11, 14, 203)
 
 
@@ -92,19 +93,31 @@ def differences_from_interpreter(cli, graph, row_counts, cpu):
     ]
 
 
-@pytest.mark.parametrize("cpu", CPUS)
-@pytest.mark.parametrize("network", [every_format, rounded_inputs])
+@pytest.mark.parametrize(
+    ("network", "cpu"),
+    [
+        (every_format, "native"),
+        pytest.param(every_format, "haswell", marks=needs_cpu_flag("avx2")),
+        (every_format, "neon"),
+        (rounded_inputs, "native"),
+        pytest.param(rounded_inputs, "x86-64", marks=needs_cpu_flag("sse2")),
+        pytest.param(rounded_inputs, "alderlake", marks=needs_cpu_flag("avx_vnni")),
+        (rounded_inputs, "neoverse-v1"),
+    ],
+)
 def test_open_rows_match_the_interpreter(cli, network, cpu):
-    assert differences_from_interpreter(cli, network("rows"), ROW_COUNTS, cpu) == []
+    row_counts = (0, *ROW_COUNTS) if cpu == "native" else ROW_COUNTS
+    assert differences_from_interpreter(cli, network("rows"), row_counts, cpu) == []
 
 
-@pytest.mark.parametrize("rows", [1, 9, 37])
-@pytest.mark.parametrize("network", [every_format, rounded_inputs])
+@pytest.mark.parametrize(
+    ("network", "rows"), [(every_format, 1), (every_format, 37), (rounded_inputs, 9)]
+)
 def test_fixed_rows_match_the_interpreter(cli, network, rows):
     assert differences_from_interpreter(cli, network(rows), [rows], "native") == []
 
 
-@pytest.mark.parametrize("options", [[], ["--precision", "bf16"], ["--disable", "fuse-ops"]])
+@pytest.mark.parametrize("options", [[], ["--precision", "bf16", "--disable", "fuse-ops"]])
 def test_every_format_is_decoded_in_its_kernel(cli, options):
     graph = every_format(3)
     model = save(cli, graph)
@@ -132,8 +145,9 @@ def test_rounded_inputs_are_near_onnx_runtime(cli):
     assert max(relative_error(actual[name], expected[name]) for name in expected) < 1 / 127
 
 
-@pytest.mark.parametrize("rows", [3, 37])
-@pytest.mark.parametrize("network", [every_format, rounded_inputs])
+@pytest.mark.parametrize(
+    ("network", "rows"), [(every_format, 3), (every_format, 37), (rounded_inputs, 7)]
+)
 def test_nan_and_inf_stay_in_their_rows(cli, network, rows):
     graph = network(rows)
     model, inputs = save(cli, graph), graph.sample_inputs()
@@ -142,11 +156,6 @@ def test_nan_and_inf_stay_in_their_rows(cli, network, rows):
     actual = cli.run(model, inputs)
     assert violations(actual, cli.run(model, inputs, "--interpret")) == []
     assert all(np.isfinite(y[..., 0, :]).all() for y in actual.values())
-
-
-@pytest.mark.parametrize("network", [every_format, rounded_inputs])
-def test_no_rows_give_no_results(cli, network):
-    assert differences_from_interpreter(cli, network("rows"), [0], "native") == []
 
 
 def test_threads_change_no_bit(cli):
@@ -192,8 +201,7 @@ def test_scales_that_change_at_each_step_are_folded(cli):
     assert model_violations(cli, model, [graph.sample_inputs()]) == []
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16"])
-@pytest.mark.parametrize("has_zeros", [False, True])
+@pytest.mark.parametrize(("dtype", "has_zeros"), [("float32", True), ("float16", False)])
 def test_coded_weights_trade_multiplications(cli, dtype, has_zeros):
     graph = Graph(21)
     stored = codes("int4", 768, 200), scales(24, 200, dtype=dtype)

@@ -130,7 +130,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("utils/benchmark-quantized", description=__doc__)
     names = f"any of these, or a part before or after the dot: {' '.join(NAMES)} (default: all)"
     parser.add_argument("models", nargs="*", type=models_named, help=names)
-    add_timing_options(parser, turns=5)
+    add_timing_options(parser, turns=4)
     return parse_checking_threads(parser)
 
 
