@@ -14,9 +14,9 @@ ON_OTHER_CPUS = pytest.mark.parametrize(
 )
 
 
-def is_large(file):
-    """Such a model takes many seconds to compile."""
-    return (MODELS / file).stat().st_size > 2**20
+def is_small_and_quantized(file):
+    """These compile quickly, and each kind of CPU has its own instructions for them."""
+    return "int8" in file or "dynamic_range" in file
 
 
 def published_violations(cli, file, seeds, *options):

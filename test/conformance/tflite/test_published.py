@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from conformance.tflite.published import ON_OTHER_CPUS, is_large, published_violations
+from conformance.tflite.published import ON_OTHER_CPUS, is_small_and_quantized, published_violations
 from environment import needs_shared
 from harness.litert import run_litert, step_violations
 from harness.published import INPUTS, MODELS, files_with, sample_inputs
@@ -18,9 +18,9 @@ def test_matches_litert(cli, file):
 
 
 @ON_OTHER_CPUS
-@pytest.mark.parametrize("file", [file for file in FILES if not is_large(file)])
+@pytest.mark.parametrize("file", [file for file in FILES if is_small_and_quantized(file)])
 def test_on_other_cpus(cli, file, options):
-    """`test/models` has the large ones."""
+    """`test/models` has the others."""
     assert published_violations(cli, file, 2, *options) == []
 
 

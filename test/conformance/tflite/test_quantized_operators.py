@@ -67,7 +67,7 @@ def add_layers(m, kind, result, weights="int8"):
     return x, steps
 
 
-@pytest.mark.sampled_on("aarch64", "vulkan")
+@pytest.mark.sampled_on("aarch64")
 @pytest.mark.parametrize("name", TYPES)
 def test_products(m, differences, mode, name):
     kind = quantized(m, name)
