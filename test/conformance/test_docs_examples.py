@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from harness.paths import ROOT
+from harness.paths import BUILD, ROOT
 from json_files import GRAPH_SCHEMA
+from native_builds import succeed
 
 BLOCK = re.compile(r"^ *```json\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 # Strings are matched too, so that slashes inside one start no comment.
@@ -51,3 +52,11 @@ def test_graph_fits_the_schema_and_runs(cli, page, graph):
 def test_definitions_add_operators(cli, page):
     extended = cli.succeed("ops", "list", *definitions_options(cli, page))
     assert len(extended.splitlines()) > len(cli.succeed("ops", "list").splitlines())
+
+
+@pytest.mark.skipif(BUILD != ROOT / "build", reason="the tutorial uses the checkout's own build")
+def test_the_tutorial_runs_as_printed(tmp_path):
+    text = (ROOT / "docs" / "tutorial.md").read_text()
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+    lines = succeed("env", f"TMPDIR={tmp_path}", "bash", "-ec", script, cwd=ROOT).splitlines()
+    assert lines[-1].startswith(f"class {int(lines[-2])}, ")
