@@ -20,13 +20,14 @@ double scaleAt(double point, int64_t taps) {
 
 } // namespace
 
-std::vector<MinimalFilter> MinimalFilter::choicesFor(int64_t taps, int64_t maxPoints) {
+std::vector<MinimalFilter> MinimalFilter::choicesFor(int64_t taps, int64_t maxPoints,
+                                                     bool isExact) {
   if (taps == 1)
-    return {{}};
+    return {{1, 1, isExact}};
   std::vector<MinimalFilter> choices;
   for (int64_t points = 4; points <= maxPoints; points += 2)
     if (points > taps)
-      choices.push_back({points - taps + 1, taps});
+      choices.push_back({points - taps + 1, taps, isExact});
   return choices;
 }
 
@@ -34,6 +35,8 @@ std::vector<MinimalFilter> MinimalFilter::choicesFor(int64_t taps, int64_t maxPo
 std::vector<double> MinimalFilter::pairs() const {
   if (points() == 8)
     return {1, 2, 0.5};
+  if (points() == 6 && isExact)
+    return {1, 2};
   if (points() == 6)
     return {std::numbers::sqrt2, 1 / std::numbers::sqrt2};
   return points() == 4 ? std::vector<double>{1} : std::vector<double>();
@@ -49,8 +52,9 @@ double MinimalFilter::tapFactor(int64_t point, int64_t tap) const {
 double MinimalFilter::productFactor(int64_t output, int64_t point) const {
   std::vector<double> finite = finitePointsOf(*this);
   if (point == std::ssize(finite))
-    return output == outputs - 1;
-  double factor = std::pow(finite[point], output) / scaleAt(finite[point], taps);
+    return static_cast<double>(output == outputs - 1 ? gain() : 0);
+  double factor =
+      static_cast<double>(gain()) * std::pow(finite[point], output) / scaleAt(finite[point], taps);
   for (double other : finite)
     factor /= other == finite[point] ? 1 : finite[point] - other;
   return factor;

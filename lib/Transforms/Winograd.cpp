@@ -10,6 +10,8 @@
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Operators/Library.h"
 
+#include <bit>
+
 namespace opweave {
 namespace {
 
@@ -32,6 +34,24 @@ bool isOrdinary(const HostTensor &weights) {
       sum += std::abs(*weight++);
     }
   return *llvm::min_element(sums) >= kLeastTapShare * *llvm::max_element(sums);
+}
+
+/// Sums of integers wrap, and the gain's factors of two take their top bits.
+bool hasRoomFor(int64_t gain, const HostTensor &weights, ElementType input) {
+  constexpr int64_t kLargestInput = 255;
+  std::vector<int64_t> values = weights.values<int64_t>();
+  int64_t length = rowMajorStrides(weights.shape())[1],
+          limit = int64_t{1} << (31 - std::countr_zero<uint64_t>(gain));
+  for (size_t first = 0; first < values.size(); first += length) {
+    int64_t positive = 0, negative = 0;
+    for (int64_t weight : std::span(values).subspan(first, length))
+      (weight > 0 ? positive : negative) += std::abs(weight);
+    // Any byte lies within 255 of any other, but a centered one within 255 of zero.
+    if ((input.bytes == 1 ? std::max(positive, negative) : positive + negative) * kLargestInput >=
+        limit)
+      return false;
+  }
+  return true;
 }
 
 /// [group, output, input, taps...] -> [group, point, phase and input, output]
@@ -80,9 +100,10 @@ void apply(const WinogradPlan &plan, FusionOp fusion, ConvOp conv) {
   if (!plan.transformedLayout)
     return;
   ops::Graph graph(builder, conv.getLoc());
-  mlir::Value values =
-      packed(transformed({graph, weights}, conv.getStrides(), plan.filters).value(),
-             *plan.transformedLayout);
+  ops::Tensor real =
+      transformed(ops::cast({graph, weights}, kFloat32), conv.getStrides(), plan.filters);
+  mlir::Value values = packed(ops::cast(real, conv.getWidens() ? kInt16 : kFloat32).value(),
+                              *plan.transformedLayout);
   fusion.getInputsMutable().append(values);
   fusion.getBody()->addArgument(values.getType(), conv.getLoc());
 }
@@ -93,13 +114,19 @@ void applyWinograd(mlir::func::FuncOp graph,
                    llvm::function_ref<std::optional<WinogradPlan>(ConvOp)> planFor) {
   for (FusionOp fusion : graph.getOps<FusionOp>()) {
     auto conv = llvm::dyn_cast_if_present<ConvOp>(fusion.getContraction());
-    if (!conv || feederOf(fusion) || !mayRound(conv))
+    if (!conv || feederOf(fusion) ||
+        !(mayRound(conv) || (conv.getWidens() && conv.getType().getElement() == kInt32)))
       continue;
     mlir::Value weights = weightsOf(fusion, conv).get();
     if (!weights.getDefiningOp<ConstantOp>() || !conv.getWeights().hasOneUse())
       continue;
-    if (std::optional<WinogradPlan> plan = planFor(conv);
-        plan && isOrdinary(evaluateConstant(weights).value()))
+    std::optional<WinogradPlan> plan = planFor(conv);
+    if (!plan)
+      continue;
+    HostTensor values = evaluateConstant(weights).value();
+    if (conv.getWidens() ? hasRoomFor(plan->filters[0].gain() * plan->filters[1].gain(), values,
+                                      typeOf(conv.getInput()).getElement())
+                         : isOrdinary(values))
       apply(*plan, fusion, conv);
   }
 }

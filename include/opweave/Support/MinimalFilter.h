@@ -10,13 +10,17 @@ namespace opweave {
 /// +p and -p, then infinity. F(1, 1) has only the first, and changes nothing.
 struct MinimalFilter {
   int64_t outputs = 1, taps = 1;
+  /// Whether all its factors are integers. Its outputs are then `gain()` times too large.
+  bool isExact = false;
 
   /// By rising size. Each further pair of points makes the error about three times larger, and 8
   /// are the most.
-  static std::vector<MinimalFilter> choicesFor(int64_t taps, int64_t maxPoints);
+  static std::vector<MinimalFilter> choicesFor(int64_t taps, int64_t maxPoints,
+                                               bool isExact = false);
 
   /// Also the number of inputs that it reads.
   int64_t points() const { return outputs + taps - 1; }
+  int64_t gain() const { return !isExact || points() == 1 ? 1 : points() == 4 ? 2 : 24; }
   /// The positive point of each pair.
   std::vector<double> pairs() const;
 

@@ -20,7 +20,7 @@ struct WinogradPlan {
   double share;
 };
 
-/// `planFor` is asked about float32 convolutions with constant weights of ordinary size.
+/// `planFor` is asked about float32 and quantized convolutions with constant weights.
 void applyWinograd(mlir::func::FuncOp graph,
                    llvm::function_ref<std::optional<WinogradPlan>(weave::ConvOp)> planFor);
 

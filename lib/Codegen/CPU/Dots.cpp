@@ -81,7 +81,7 @@ Value asWord(CpuBuilder &b, Value elements) {
 
 Value emitDot(CpuBuilder &b, const Target &target, ElementType input, Value x, Value weights,
               Value sums) {
-  int64_t lanes = CpuBuilder::laneCount(sums), count = CpuBuilder::laneCount(weights);
+  int64_t lanes = CpuBuilder::laneCount(sums), count = lanes * 4 / input.bytes;
   mlir::Type element = input == kBFloat16 ? b.getBF16Type() : b.registerType(input);
   auto elementsOf = [&](Value words) -> Value {
     return mlir::vector::BitCastOp::create(b, mlir::VectorType::get({count}, element), words);

@@ -151,7 +151,7 @@ void Guard::computeDirectly(const Dim &number, const Task::Tile &tile, const Dim
           task.weightsAt(task.weights, tiling.weightsIndex(task.group, output, k, tapRow, tap));
       auto inputOf = [&](int64_t column) {
         Dim i = column * across.stride + tap, x = task.nearestInput(across, tile.column, i);
-        return task.orZero(task.inputAt(tile.image, k, y, x, {}),
+        return task.orFill(task.inputAt(tile.image, k, y, x, {}),
                            b.holds(across.isInside(tile.column, i)));
       };
       sums.addProducts(inputOf, [&](int64_t i) {

@@ -76,7 +76,7 @@ Value Inputs::near(const Dim &row, int64_t column, const Dim &channel, const Lan
 Value Inputs::at(const Dim &row, int64_t column, const Dim &channel, const Lanes &lanes,
                  const Dim &offset) const {
   Value value = near(row, column, channel, lanes, offset);
-  return stage ? value : task.orZero(value, b.holds(task.isInside(tile, row, column)));
+  return stage ? value : task.orFill(value, b.holds(task.isInside(tile, row, column)));
 }
 
 } // namespace opweave::cpu::winograd

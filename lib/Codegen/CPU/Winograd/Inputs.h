@@ -14,7 +14,7 @@ public:
 
   /// Call it for the task's tiles in order.
   void moveTo(const Dim &number);
-  /// Zeros in the padding. The last three are as `Task::forInputVectors` gives them.
+  /// The fill in the padding. The last three are as `Task::forInputVectors` gives them.
   mlir::Value at(const Dim &row, int64_t column, const Dim &channel, const codegen::Lanes &lanes,
                  const Dim &offset) const;
   /// In the padding, it may give the nearest input instead.

@@ -5,12 +5,16 @@
 //     for each tile: transform its inputs, through the prologue
 //     for each point: products += the tiles' inputs x the weights
 //   for each tile: transform its products into outputs, repair them, and run the epilogue
+//
+// Integers are exact, so they need no guard and no repair.
 #include "../Outline.h"
 #include "Guard.h"
 #include "Products.h"
 #include "opweave/Dialect/KernelForms.h"
 
 #include <fmt/format.h>
+
+#include <bit>
 
 namespace opweave::cpu {
 namespace winograd {
@@ -35,12 +39,14 @@ Values valuesFor(int64_t count, llvm::function_ref<Value(int64_t)> valueAt) {
   return llvm::map_to_vector<6>(llvm::seq(count), valueAt);
 }
 
-void transformTileInputs(const Task &task, const Guard &guard, const Inputs &inputs,
+void transformTileInputs(const Task &task, const std::optional<Guard> &guard, const Inputs &inputs,
                          const Dim &number, const Dim &depthBlock, const Lookahead &weights) {
   CpuBuilder &b = task.b;
   const Axis &down = task.tiling.down, &across = task.tiling.across;
   int64_t depth = task.schedule.depthBlock, width = across.points();
-  Register largest = guard.resume(number, depthBlock);
+  std::optional<Register> largest;
+  if (guard)
+    largest = guard->resume(number, depthBlock);
   b.loop(down.points(), [&](const Dim &row) {
     Values slots =
         valuesFor(width, [&](int64_t i) { return task.inputsAt(row * width + i, number); });
@@ -49,8 +55,8 @@ void transformTileInputs(const Task &task, const Guard &guard, const Inputs &inp
           weights.advance();
           Values values = valuesFor(
               width, [&](int64_t i) { return inputs.at(row, i, channel, lanes, offset); });
-          for (Value value : values)
-            guard.track(largest, value);
+          for (Value value : guard ? values : Values())
+            guard->track(*largest, value);
           for (auto [value, slot] : llvm::zip(transformInputs(b, across, values), slots))
             task.store(value, slot, offset);
         });
@@ -64,10 +70,24 @@ void transformTileInputs(const Task &task, const Guard &guard, const Inputs &inp
                            transformInPlace(task, transformInputs, down, slots, offset);
                          });
   });
-  guard.keep(largest, number, inputs, depthBlock);
+  if (guard)
+    guard->keep(*largest, number, inputs, depthBlock);
 }
 
-void finishTile(const Task &task, const Guard &guard, const Dim &number) {
+/// The outputs are multiples of the gain, so its odd part has an inverse even where they wrapped.
+Value withoutGain(const Task &task, Value outputs) {
+  auto gain = static_cast<uint64_t>(task.tiling.down.gain() * task.tiling.across.gain());
+  if (gain == 1)
+    return outputs;
+  int twos = std::countr_zero(gain);
+  codegen::Number x{&task.b, outputs, kInt32};
+  return ((x * static_cast<double>(
+                   llvm::APInt(32, gain >> twos).multiplicativeInverse().getSExtValue())) >>
+          twos)
+      .value;
+}
+
+void finishTile(const Task &task, const std::optional<Guard> &guard, const Dim &number) {
   CpuBuilder &b = task.b;
   const Tiling &tiling = task.tiling;
   const Axis &down = tiling.down, &across = tiling.across;
@@ -84,13 +104,14 @@ void finishTile(const Task &task, const Guard &guard, const Dim &number) {
          [&](const Dim &column) { transformAlong(down, column, width); });
   b.loop(0, down.outputsFrom(tile.row), down.outputs, [&](const Dim &row) {
     transformAlong(across, row * width, 1);
-    guard.repair(number, tile, row);
+    if (guard)
+      guard->repair(number, tile, row);
     Dim y = b.variable(tile.row + row * down.dilation, down.resultSize);
     b.loop(0, across.outputsFrom(tile.column), across.outputs, [&](const Dim &column) {
       Dim x = b.variable(tile.column + column * across.dilation, across.resultSize);
       Value outputs = task.productsAt(row * width + column, number);
       task.forOutputVectors([&](const Dim &channel, const Lanes &lanes, const Dim &offset) {
-        task.kernel.body.provide(task.result, task.load(outputs, offset));
+        task.kernel.body.provide(task.result, withoutGain(task, task.load(outputs, offset)));
         task.kernel.body.storeResults(
             tiling.indexOf(tile.image, task.group * tiling.outputs + channel, y, x), lanes);
       });
@@ -101,7 +122,9 @@ void finishTile(const Task &task, const Guard &guard, const Dim &number) {
 void emitTask(const Task &task) {
   CpuBuilder &b = task.b;
   const Schedule &schedule = task.schedule;
-  Guard guard(task);
+  std::optional<Guard> guard;
+  if (!task.tiling.isExact())
+    guard.emplace(task);
   Inputs inputs(task);
   auto forTiles = [&](CpuBuilder::Body body) {
     b.loop(0, task.tileCount, schedule.tilesPerBlock, body);
@@ -131,9 +154,9 @@ std::string emitWinograd(KernelContext &kernel) {
   kernel.b.loop(floorDiv(kernel.firstTask, schedule.slices),
                 ceilDiv(kernel.endTask, schedule.slices), tasks,
                 [&](const Dim &number) { emitTask({kernel, tiling, schedule, number}); });
-  return fmt::format("winograd {}x{}, {}x{}{}", tiling.down.outputs, tiling.across.outputs,
-                     schedule.tileRows, schedule.panelWidth(),
-                     weave::hasStagedInput(conv) ? ", prologue" : "");
+  return fmt::format("winograd {}{}x{}, {}x{}{}", tiling.isExact() ? "int8 " : "",
+                     tiling.down.outputs, tiling.across.outputs, schedule.tileRows,
+                     schedule.panelWidth(), weave::hasStagedInput(conv) ? ", prologue" : "");
 }
 
 } // namespace opweave::cpu

@@ -11,6 +11,8 @@ using namespace weave;
 
 /// With a stride, only the few channels of a picture are worth staging.
 constexpr int64_t kMaxStridedChannels = 8;
+/// With more, a transformed weight might not fit an int16.
+constexpr int64_t kMaxExactTaps = 3;
 /// The share of the direct kernel's time that must be saved, to be worth the larger weights.
 constexpr double kMinSaving = 0.15;
 
@@ -19,6 +21,9 @@ std::optional<std::array<int64_t, 2>> tapsOf(ConvOp conv) {
   const Shape &weights = shapeOf(conv.getWeights());
   std::span<const Dim> window = std::span(weights).subspan(3);
   if (window.empty() || window.size() > 2 || product(window) == 1 || conv.isDepthwise() ||
+      (conv.getWidens() &&
+       (isStrided(conv) ||
+        llvm::any_of(window, [](const Dim &size) { return size.constant() > kMaxExactTaps; }))) ||
       (isStrided(conv) && weights[2].constant() > kMaxStridedChannels))
     return std::nullopt;
   std::array<int64_t, 2> taps{1, 1};
@@ -43,6 +48,8 @@ Layout weightsLayout(ConvOp conv, const Schedule &schedule) {
   for (int64_t axis = 3; axis < std::ssize(shape); ++axis)
     blocks.push_back({axis, shape[axis].constant()});
   blocks.push_back({1, schedule.panelWidth()});
+  if (conv.getWidens())
+    blocks.push_back({2, 2});
   return Layout(identityOrder(std::ssize(shape)), blocks);
 }
 
@@ -51,7 +58,8 @@ Layout weightsLayout(ConvOp conv, const Schedule &schedule) {
 Tiling tilingOf(ConvOp conv) {
   auto outputs = conv->getAttrOfType<mlir::DenseI64ArrayAttr>(kWinogradTile);
   std::array<int64_t, 2> taps = tapsOf(conv).value();
-  return {conv, {{{outputs[0], taps[0]}, {outputs[1], taps[1]}}}};
+  return {conv,
+          {{{outputs[0], taps[0], conv.getWidens()}, {outputs[1], taps[1], conv.getWidens()}}}};
 }
 
 } // namespace winograd
@@ -66,8 +74,10 @@ std::optional<WinogradPlan> planWinograd(weave::ConvOp conv, const Target &targe
   Filters filters;
   // The short sums of a picture round little, so it can afford a larger tile.
   int64_t maxPoints = isStrided(conv) ? 8 : 6;
-  for (const MinimalFilter &down : MinimalFilter::choicesFor((*taps)[0], maxPoints))
-    for (const MinimalFilter &across : MinimalFilter::choicesFor((*taps)[1], maxPoints)) {
+  for (const MinimalFilter &down :
+       MinimalFilter::choicesFor((*taps)[0], maxPoints, conv.getWidens()))
+    for (const MinimalFilter &across :
+         MinimalFilter::choicesFor((*taps)[1], maxPoints, conv.getWidens())) {
       Tiling tiling(conv, {down, across});
       std::optional<Schedule> schedule = scheduleTiles(tiling, target);
       if (schedule &&
@@ -83,13 +93,17 @@ std::optional<WinogradPlan> planWinograd(weave::ConvOp conv, const Target &targe
                     weightsLayout(conv, *best),
                     {},
                     best->cycles / cyclesWithout(Tiling(conv, filters), target)};
+  if (best->transformsWeights)
+    return plan;
   // In the order of use: by band, block of depth, slice, point and panel.
-  if (!best->transformsWeights)
-    plan.transformedLayout = Layout({0, 3, 2, 1}, {{3, best->slices},
-                                                   {1, filters[0].points() * filters[1].points()},
-                                                   {3, best->panelsPerSlice()},
-                                                   {2, best->depthBlock},
-                                                   {3, best->panelWidth()}});
+  std::vector<Layout::Block> blocks{{3, best->slices},
+                                    {1, filters[0].points() * filters[1].points()},
+                                    {3, best->panelsPerSlice()},
+                                    {2, best->depthBlock},
+                                    {3, best->panelWidth()}};
+  if (conv.getWidens())
+    blocks.push_back({2, 2});
+  plan.transformedLayout = Layout({0, 3, 2, 1}, blocks);
   return plan;
 }
 

@@ -19,7 +19,8 @@ constexpr int64_t kBytesInFlight = 6 << 10;
 Products::Products(const Task &task, const Dim &depthBlock)
     : task(task), b(task.b), tiling(task.tiling), schedule(task.schedule), depthBlock(depthBlock),
       depth(schedule.depthBlock),
-      registerTiles(divideCeilSigned(schedule.tilesPerBlock, schedule.tileRows)) {
+      registerTiles(divideCeilSigned(schedule.tilesPerBlock, schedule.tileRows)),
+      wordBytes(schedule.weightBytes(tiling)) {
   Dim input = depthBlock * schedule.depthBlock, output = task.band * schedule.bandWidth;
   if (tiling.inputs % schedule.depthBlock != 0)
     depth = b.variable(min(tiling.inputs - input, depth), depth + 1);
@@ -31,7 +32,7 @@ Products::Products(const Task &task, const Dim &depthBlock)
     weights = task.weightsAt(task.weights, tiling.weightsIndex(task.group, output, input, 0, 0));
   else
     weights = task.weightsAt(task.kernel.fusion.getBody()->getArguments().back(),
-                             {task.group, 0, input, output});
+                             {task.group, 0, input * tiling.wordLength(), output});
   stepSize =
       (schedule.transformsWeights ? schedule.weightsPerPair(tiling) : 1) * schedule.panelWidth();
   panelSize = schedule.depthBlock * stepSize;
@@ -39,23 +40,27 @@ Products::Products(const Task &task, const Dim &depthBlock)
   headSteps = schedule.tilesPerBlock * schedule.depthBlock / schedule.lanes *
               (tiling.down.points() == 1 ? 1 : tiling.down.points() + tiling.across.points());
   // A quarter of the second-level cache can wait there without harm.
-  int64_t most = std::min(size * kFloat32.bytes, task.kernel.target.level2Bytes / 4);
+  int64_t most = std::min(size * wordBytes, task.kernel.target.level2Bytes / 4);
   headStride = std::clamp<int64_t>(most / headSteps, 1, kCacheLine);
 }
 
+Value Products::wordsPast(Value start, const Dim &words) const {
+  return b.pointer(start, b.getIntegerType(8 * wordBytes), words);
+}
+
 Lookahead Products::headStart() const {
-  return {b, b.pointer(weights, task.scalar, task.firstSlice * (size / schedule.slices)),
-          headStride, headStride};
+  return {b, wordsPast(weights, task.firstSlice * (size / schedule.slices)), headStride,
+          headStride};
 }
 
 // It ends as far ahead as it must always be: a panel is read at once, and then used for a while.
 Lookahead Products::lookaheadOver(int64_t steps) const {
-  int64_t least = panelSize * kFloat32.bytes + kBytesInFlight;
+  int64_t least = panelSize * wordBytes + kBytesInFlight;
   int64_t start = std::max(headSteps * headStride, kBytesInFlight);
-  int64_t stride = divideCeilSigned(size * kFloat32.bytes + least - start, steps);
+  int64_t stride = divideCeilSigned(size * wordBytes + least - start, steps);
   return {b,
           b.pointer(weights, b.getI8Type(),
-                    task.firstSlice * (size / schedule.slices) * kFloat32.bytes + start),
+                    task.firstSlice * (size / schedule.slices) * wordBytes + start),
           stride, stride};
 }
 
@@ -68,8 +73,8 @@ void Products::multiply() const {
   b.loop(task.firstSlice, task.endSlice, schedule.slices, [&](const Dim &slice) {
     b.unrolledLoops(Shape{points, panels}, 1, [&](const Index &index) {
       Dim panel = slice * panels + index[1];
-      Value factors = b.pointer(weights, task.scalar,
-                                ((slice * points + index[0]) * panels + index[1]) * panelSize);
+      Value factors =
+          wordsPast(weights, ((slice * points + index[0]) * panels + index[1]) * panelSize);
       forRows([&](const Rows &rows) {
         if (!schedule.transformsWeights)
           return multiplyByStored(index[0], panel, factors, rows, ahead);
@@ -112,10 +117,13 @@ void Products::multiplyByStored(const Dim &point, const Dim &panel, Value factor
   Value inputs = task.inputsAt(point, rows.first);
   auto step = [&](const Dim &k) {
     sums.addProducts(
-        [&](int64_t row) { return b.load(inputs, kFloat32, row * schedule.depthBlock + k, {}); },
+        [&](int64_t row) {
+          return b.load(inputs, task.element, row * schedule.depthBlock + k, {});
+        },
         [&](int64_t vector) {
           return task.load(factors, k * stepSize + vector * schedule.lanes + task.all.lane);
-        });
+        },
+        [&](KernelBuilder &, Value x, Value y, Value sum) { return task.multiplyAdd(x, y, sum); });
   };
   auto forSums = [&](SumAt action) {
     sums.forEach([&](int64_t row, int64_t vector) {
@@ -136,12 +144,15 @@ void Products::multiplyByStored(const Dim &point, const Dim &panel, Value factor
 
 /// The weights of one input channel at a row of points. LLVM drops what the other rows need.
 Values Products::weightsAlong(int64_t pointRow, Value taps) const {
+  int64_t count = schedule.lanes * tiling.wordLength();
+  Lanes all = b.lanes(count, count);
   Values combined;
   for (int64_t x = 0; x < tiling.across.taps; ++x) {
     Values column;
     for (int64_t y = 0; y < tiling.down.taps; ++y)
-      column.push_back(
-          task.load(taps, (y * tiling.across.taps + x) * schedule.lanes + task.all.lane));
+      column.push_back(task.asWords(
+          b.load(taps, tiling.weightsElement, (y * tiling.across.taps + x) * count + all.lane, all),
+          tiling.weightsElement));
     combined.push_back(transformTaps(b, tiling.down, column)[pointRow]);
   }
   return transformTaps(b, tiling.across, combined);
@@ -180,12 +191,12 @@ void Products::multiplyByTaps(int64_t pointRow, const Dim &panel, Value taps, co
   accumulate(products, forSums, [&] {
     b.loop(0, depth, schedule.depthBlock, [&](const Dim &k) {
       ahead.advance();
-      Values factors = weightsAlong(pointRow, b.pointer(taps, task.scalar, k * stepSize));
+      Values factors = weightsAlong(pointRow, wordsPast(taps, k * stepSize));
       sums.forEach([&](int64_t point, int64_t row) {
         Dim offset = point * task.slots.inputsPitch + row * schedule.depthBlock + k;
         const Register &sum = sums.at(point, row);
         sum.set(
-            emitMultiplyAdd(b, b.load(inputs, kFloat32, offset, {}), factors[point], sum.get()));
+            task.multiplyAdd(b.load(inputs, task.element, offset, {}), factors[point], sum.get()));
       });
     });
   });

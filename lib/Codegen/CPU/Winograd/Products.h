@@ -26,6 +26,7 @@ private:
   };
   using SumAt = llvm::function_ref<void(const Register &sum, const Dim &offset)>;
 
+  mlir::Value wordsPast(mlir::Value start, const Dim &words) const;
   Lookahead lookaheadOver(int64_t steps) const;
   void forRows(llvm::function_ref<void(const Rows &)> body) const;
   void accumulate(mlir::Value products, llvm::function_ref<void(SumAt)> forSums,
@@ -43,8 +44,9 @@ private:
   const Schedule &schedule;
   Dim depthBlock, depth;
   int64_t registerTiles, unroll;
-  /// The sizes are in floats.
+  /// The sizes are in words of the weights, which have so many bytes.
   mlir::Value weights;
+  int64_t wordBytes;
   int64_t stepSize, panelSize, size;
   int64_t headSteps, headStride;
 };

@@ -2,6 +2,7 @@
 #include "Schedule.h"
 
 #include "../CpuBuilder.h"
+#include "../Dots.h"
 #include "../Schedule.h"
 #include "opweave/Runtime/Shares.h"
 
@@ -14,12 +15,15 @@ using llvm::divideCeilSigned;
 
 constexpr int64_t kMaxSlotBytes = 480 << 10;
 constexpr int64_t kMaxTilesPerBlock = 56, kMaxTileVectors = 4;
+/// Stored, the transformed weights of bytes take eight times their room. A smaller map would gain
+/// too little for that.
+constexpr int64_t kLeastPixelsToStore = 100;
 /// For each core, where all of them are reading.
 constexpr double kMemoryBytesPerCycle = 6, kLevel3BytesPerCycle = 16;
 /// What a core can count on of that cache.
 constexpr int64_t kLevel3Bytes = 5 << 20;
 /// For each point and vector of channels.
-constexpr double kInputCycles = 3.5, kOutputCycles = 2;
+constexpr double kInputCycles = 3.5, kOutputCycles = 2, kExactOutputCycles = 3;
 /// For finding a tile, and for its guard.
 constexpr double kTileCycles = 100;
 /// For each vector in the stage of a picture.
@@ -74,7 +78,8 @@ double cyclesOf(const Schedule &schedule, const Tiling &tiling, const Target &ta
 
   // The weights come from memory once, while two blocks use them, and then from where they fit.
   double once = productCycles(real(tiles) / real(blocks), schedule, tiling, target);
-  int64_t bytesPerChannel = kFloat32.bytes * tiling.inputs * schedule.weightsPerPair(tiling);
+  int64_t bytesPerChannel =
+      schedule.weightBytes(tiling) * tiling.inputs * schedule.weightsPerPair(tiling);
   int64_t reused = bytesPerChannel * (schedule.hasBandsOutermost ? schedule.bandWidth : columns);
   int64_t slotBytes = Slots(tiling, schedule).size * kFloat32.bytes;
   bool staysClose = reused + slotBytes <= target.level2Bytes * 4 / 5;
@@ -87,7 +92,8 @@ double cyclesOf(const Schedule &schedule, const Tiling &tiling, const Target &ta
   int64_t inputVectors = bands * divideCeilSigned(tiling.inputs, schedule.lanes);
   int64_t visits = bands * (divideCeilSigned(tiling.inputs, schedule.depthBlock) + 1);
   double perPoint =
-      real(inputVectors) * kInputCycles + real(columns / schedule.lanes) * kOutputCycles;
+      real(inputVectors) * kInputCycles +
+      real(columns / schedule.lanes) * (tiling.isExact() ? kExactOutputCycles : kOutputCycles);
   // Large slots are partly pushed out by the weights.
   perPoint *= 1 + real(slotBytes) / real(target.level2Bytes);
   double transforming =
@@ -125,8 +131,10 @@ std::vector<int64_t> evenCuts(int64_t total, int64_t unit, int64_t most) {
 int64_t maxRowsOf(const Schedule &schedule, const Tiling &tiling, const Target &target) {
   // With more sums, LLVM spills some of them.
   int64_t sums = target.vectorRegisters * 3 / 4;
+  int64_t spare = tiling.isExact() && !hasDotInstruction(target, kInt16) ? 2 : 1;
   if (!schedule.transformsWeights)
-    return std::min(sums, target.vectorRegisters - schedule.tileVectors - 1) / schedule.tileVectors;
+    return std::min(sums, target.vectorRegisters - schedule.tileVectors - spare) /
+           schedule.tileVectors;
   return std::min(sums, target.vectorRegisters - 2 * tiling.across.taps - 2) /
          tiling.across.points();
 }
@@ -188,7 +196,8 @@ std::optional<Schedule> scheduleTiles(const Tiling &tiling, const Target &target
     for (int64_t depth : evenCuts(tiling.inputs, lanes, kMaxChannels))
       for (int64_t vectors = 1; vectors <= kMaxTileVectors; ++vectors)
         for (int64_t band : evenCuts(tiling.outputs, vectors * lanes, kMaxChannels)) {
-          consider({lanes, block, band, depth, 0, vectors});
+          if (!tiling.isExact() || tiling.typicalPixels >= kLeastPixelsToStore)
+            consider({lanes, block, band, depth, 0, vectors});
           if (vectors == 1)
             consider({lanes, block, band, depth, 0, vectors, /*transformsWeights=*/true});
         }
@@ -198,9 +207,11 @@ std::optional<Schedule> scheduleTiles(const Tiling &tiling, const Target &target
 double cyclesWithout(const Tiling &tiling, const Target &target) {
   int64_t lanes = target.lanesOf(kFloat32);
   double weights = real(tiling.groups * divideCeilSigned(tiling.outputs, lanes) * tiling.channels *
-                        tiling.down.windowSize * tiling.across.windowSize);
+                        tiling.down.windowSize * tiling.across.windowSize) *
+                   real(tiling.inputElement.bytes) / 4;
   // Deep products can trade multiplications for additions.
-  bool trades = target.addPipes > 0 && tiling.groups == 1 && tiling.channels >= lanes;
+  bool trades =
+      !tiling.isExact() && target.addPipes > 0 && tiling.groups == 1 && tiling.channels >= lanes;
   return overlapped((trades ? 0.9 : 1.05) * weights * real(tiling.typicalPixels) /
                         real(target.fmaPipes),
                     weights * real(target.vectorBytes) / kMemoryBytesPerCycle);

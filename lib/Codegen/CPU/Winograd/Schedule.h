@@ -25,6 +25,10 @@ struct Schedule {
   int64_t weightsPerPair(const Tiling &tiling) const {
     return transformsWeights ? tiling.down.taps * tiling.across.taps : tiling.points();
   }
+  /// Of a word of those.
+  int64_t weightBytes(const Tiling &tiling) const {
+    return transformsWeights ? tiling.weightsElement.bytes * tiling.wordLength() : 4;
+  }
   /// Whether a point's products replace the inputs of the point before, which are still in cache.
   bool reusesSlots(const Tiling &tiling) const {
     return depthBlock >= tiling.inputs && !transformsWeights;
@@ -33,7 +37,7 @@ struct Schedule {
   int64_t panels() const { return bandWidth / panelWidth(); }
 };
 
-/// Where a task keeps the transformed inputs and the products, in floats. Each point has a slot for
+/// Where a task keeps the transformed inputs and the products, in words. Each point has a slot for
 /// either, with a row for each tile.
 struct Slots {
   Slots(const Tiling &tiling, const Schedule &schedule);

@@ -1,6 +1,9 @@
 #include "Task.h"
 
+#include "../Dots.h"
 #include "opweave/Codegen/Arithmetic.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace opweave::cpu::winograd {
 
@@ -20,8 +23,9 @@ Task::Task(KernelContext &kernel, const Tiling &tiling, const Schedule &schedule
       weights(kernel.fusion.getContraction()->getOperand(1)),
       result(kernel.fusion.getContraction()->getResult(0)), tiling(tiling), schedule(schedule),
       slots(tiling, schedule), all(b.lanes(schedule.lanes, schedule.lanes)),
-      scalar(b.registerType(kFloat32)), vector(b.registerType(kFloat32, schedule.lanes)),
-      endSlice(schedule.slices), memory(b.stackArray(scalar, slots.size)) {
+      element(tiling.isExact() ? kInt32 : kFloat32), scalar(b.registerType(element)),
+      vector(b.registerType(element, schedule.lanes)), endSlice(schedule.slices),
+      memory(b.stackArray(scalar, slots.size)) {
   Shape grid = gridOf(tiling, schedule);
   Index index = delinearize(number, grid);
   for (auto [position, extent] : llvm::zip(index, grid))
@@ -58,24 +62,26 @@ Task::Tile Task::locate(const Dim &number) const {
 }
 
 void Task::forVectors(const Dim &first, int64_t size, const Dim &begin, const Dim &end,
-                      int64_t total, VectorBody body) const {
+                      int64_t total, int64_t wordLength, VectorBody body) const {
   Dim start = floorDiv(first, schedule.lanes), stop = start + end;
   if (total % size != 0)
     stop = min(stop, ceilDiv(total, schedule.lanes));
-  b.vectorLoop(total, schedule.lanes, start + begin, stop,
+  b.vectorLoop(total * wordLength, schedule.lanes * wordLength, start + begin, stop,
                [&](const Dim &channel, const Lanes &lanes) {
-                 body(channel, lanes, channel - lanes.lane - first + all.lane);
+                 body(channel, lanes,
+                      floorDiv(channel - lanes.lane, wordLength) - first + all.lane);
                });
 }
 
 void Task::forInputVectors(const Dim &first, int64_t count, VectorBody body) const {
-  forVectors(first, count, 0, ceilDiv(count, schedule.lanes), tiling.inputs, body);
+  forVectors(first, count, 0, ceilDiv(count, schedule.lanes), tiling.inputs, tiling.wordLength(),
+             body);
 }
 
 void Task::forOutputVectors(VectorBody body) const {
   int64_t vectors = schedule.panelsPerSlice() * schedule.tileVectors;
   forVectors(band * schedule.bandWidth, schedule.bandWidth, firstSlice * vectors,
-             endSlice * vectors, tiling.outputs, body);
+             endSlice * vectors, tiling.outputs, 1, body);
 }
 
 Value Task::inActiveLanes(Value value, const Lanes &lanes) const {
@@ -88,7 +94,10 @@ Value Task::inActiveLanes(Value value, const Lanes &lanes) const {
 Value Task::inputAt(const Dim &image, const Dim &channel, const Dim &row, const Dim &column,
                     const Lanes &lanes) const {
   Index index = tiling.indexOf(image, group * tiling.channels + channel, row, column);
-  return inActiveLanes(kernel.body.valueAt(input, index, lanes), lanes);
+  Value value = kernel.body.valueAt(input, index, lanes);
+  // Integers have no NaN, so whatever lies in an idle lane vanishes with its weight of zero.
+  return tiling.isExact() ? asWords(b.splat(value, lanes.count), tiling.inputElement)
+                          : inActiveLanes(value, lanes);
 }
 
 std::vector<Dim> Task::isInside(const Tile &tile, const Dim &row, const Dim &column) const {
@@ -113,15 +122,31 @@ Value Task::inputsAcross(const Tile &tile, const Dim &channel, const Dim &row, c
 }
 
 // By its bits, since a choice by one condition for all lanes would become a branch.
-Value Task::orZero(Value floats, Value condition) const {
+Value Task::orFill(Value inputs, Value condition) const {
   Value mask = emitFunction(b, Function::Neg, kInt32, {emitCast(b, condition, kBool, kInt32)});
-  return emitBitcast(
-      b, emitFunction(b, Function::And, kInt32, {emitBitcast(b, floats, kInt32), mask}), kFloat32);
+  Value fill = b.integer(b.getI32Type(),
+                         static_cast<int32_t>(static_cast<uint16_t>(tiling.fill) * 0x10001U));
+  auto toggled = [&](Value bits) { return emitFunction(b, Function::Xor, kInt32, {bits, fill}); };
+  Value kept =
+      emitFunction(b, Function::And, kInt32, {toggled(emitBitcast(b, inputs, kInt32)), mask});
+  return emitBitcast(b, toggled(kept), element);
+}
+
+Value Task::asWords(Value stored, ElementType type) const {
+  return tiling.isExact()
+             ? mlir::vector::BitCastOp::create(b, vector, emitCast(b, stored, type, kInt16))
+             : stored;
+}
+
+Value Task::multiplyAdd(Value x, Value y, Value sums) const {
+  return tiling.isExact() ? emitDot(b, kernel.target, kInt16, x, y, sums)
+                          : emitMultiplyAdd(b, x, y, sums);
 }
 
 Value Task::weightsAt(Value argument, const Index &index) const {
-  return b.pointer(kernel.body.bufferOf(argument), scalar,
-                   weave::typeOf(argument).getOffset(index));
+  weave::TensorType type = weave::typeOf(argument);
+  return b.pointer(kernel.body.bufferOf(argument), b.registerType(type.getElement()),
+                   type.getOffset(index));
 }
 
 Value Task::inputsAt(const Dim &point, const Dim &number) const {
@@ -133,10 +158,10 @@ Value Task::productsAt(const Dim &point, const Dim &number) const {
   return b.pointer(memory, scalar, point * slots.productsPitch + number * schedule.bandWidth);
 }
 
-Value Task::load(Value row, const Dim &offset) const { return b.load(row, kFloat32, offset, all); }
+Value Task::load(Value row, const Dim &offset) const { return b.load(row, element, offset, all); }
 
 void Task::store(Value value, Value row, const Dim &offset) const {
-  b.store(value, row, kFloat32, offset, all);
+  b.store(value, row, element, offset, all);
 }
 
 } // namespace opweave::cpu::winograd

@@ -26,7 +26,7 @@ public:
 
   /// `number` counts within the block.
   Tile locate(const Dim &number) const;
-  /// Over `count` input channels from `first`, and over the task's output channels.
+  /// Over `count` inputs from `first`, and over the task's output channels.
   void forInputVectors(const Dim &first, int64_t count, VectorBody body) const;
   void forOutputVectors(VectorBody body) const;
 
@@ -41,8 +41,12 @@ public:
   /// The inputs of `tile` with lanes along `column`. Zeros in the padding and in inactive lanes.
   mlir::Value inputsAcross(const Tile &tile, const Dim &channel, const Dim &row, const Dim &column,
                            const codegen::Lanes &lanes) const;
-  /// Floats where `condition`, a scalar, holds.
-  mlir::Value orZero(mlir::Value floats, mlir::Value condition) const;
+  /// Inputs where `condition`, a scalar, holds, and otherwise the padding.
+  mlir::Value orFill(mlir::Value inputs, mlir::Value condition) const;
+  /// A vector of words, from as many stored elements as those hold.
+  mlir::Value asWords(mlir::Value stored, ElementType type) const;
+  /// Of words, into sums.
+  mlir::Value multiplyAdd(mlir::Value x, mlir::Value y, mlir::Value sums) const;
   /// The address of an element of either kind of weights.
   mlir::Value weightsAt(mlir::Value argument, const Index &index) const;
 
@@ -60,6 +64,8 @@ public:
   const Schedule &schedule;
   const Slots slots;
   const codegen::Lanes all;
+  /// Of a word: float32 or int32.
+  const ElementType element;
   const mlir::Type scalar, vector;
   Dim group, band, firstTile, tileCount;
   /// Within the band.
@@ -68,7 +74,7 @@ public:
 private:
   /// Vectors [begin, end), counted from the channel `first`, which starts a block of `size`.
   void forVectors(const Dim &first, int64_t size, const Dim &begin, const Dim &end, int64_t total,
-                  VectorBody body) const;
+                  int64_t wordLength, VectorBody body) const;
 
   mlir::Value inActiveLanes(mlir::Value value, const codegen::Lanes &lanes) const;
 

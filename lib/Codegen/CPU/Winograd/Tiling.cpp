@@ -13,8 +13,11 @@ Dim Axis::nearestInputAt(const Dim &start, const Dim &i) const {
 Tiling::Tiling(ConvOp conv, const Filters &filters)
     : down{filters[0]}, across{filters[1]}, images(conv.getType().getShape()[0]),
       groups(shapeOf(conv.getWeights())[0].constant()),
-      channels(shapeOf(conv.getWeights())[2].constant()), inputs(channels),
-      outputs(shapeOf(conv.getWeights())[1].constant()), hasRows(conv.getStrides().size() == 2) {
+      channels(shapeOf(conv.getWeights())[2].constant()), inputs(channels / wordLength()),
+      outputs(shapeOf(conv.getWeights())[1].constant()),
+      inputElement(typeOf(conv.getInput()).getElement()),
+      weightsElement(typeOf(conv.getWeights()).getElement()), fill(conv.getFillAttr().getInt()),
+      hasRows(conv.getStrides().size() == 2) {
   auto describe = [&](Axis &axis, size_t i) {
     axis.windowSize = shapeOf(conv.getWeights())[3 + i].constant();
     axis.stride = conv.getStrides()[i];
@@ -49,7 +52,7 @@ Index Tiling::indexOf(const Dim &image, const Dim &channel, const Dim &row,
 
 Index Tiling::weightsIndex(const Dim &group, const Dim &output, const Dim &input, const Dim &row,
                            const Dim &column) const {
-  Index index = indexOf(output, input, row, column);
+  Index index = indexOf(output, input * wordLength(), row, column);
   index.insert(index.begin(), group);
   return index;
 }

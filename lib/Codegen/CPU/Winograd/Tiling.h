@@ -40,7 +40,10 @@ struct Tiling {
   Tiling(weave::ConvOp conv, const Filters &filters);
 
   int64_t points() const { return down.points() * across.points(); }
-  bool isStrided() const { return inputs != channels; }
+  bool isStrided() const { return down.stride * across.stride > 1; }
+  bool isExact() const { return across.isExact; }
+  /// Of the channels in an input. Bytes are transformed into int16s, two to a word.
+  int64_t wordLength() const { return isExact() ? 2 : 1; }
   /// Images, rows and columns of tiles.
   Shape grid() const { return {images, down.tiles(), across.tiles()}; }
   /// Into the input or the result.
@@ -50,11 +53,15 @@ struct Tiling {
 
   Axis down, across;
   Dim images;
-  /// Of one group: the channels of the input, those times the phases, and the result's channels.
+  /// Of one group: the channels of the input, their words times the phases, and the result's
+  /// channels.
   int64_t groups, channels, inputs, outputs;
   /// What schedules are fitted to. They are exact unless a size is open.
   int64_t typicalTiles, typicalPixels;
   bool hasOpenSize;
+  /// Of the operands as they are stored.
+  ElementType inputElement, weightsElement;
+  int64_t fill;
 
 private:
   bool hasRows;

@@ -2,6 +2,10 @@
 
 #include "opweave/Codegen/Arithmetic.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+#include <cmath>
+
 namespace opweave::cpu::winograd {
 namespace {
 
@@ -23,15 +27,19 @@ Value sumOf(KernelBuilder &b, std::vector<Term> terms) {
   auto plain = llvm::find_if(terms, [&](const Term &term) { return is(term, 1); });
   if (plain != terms.end())
     std::iter_swap(terms.begin(), plain);
+  ElementType element = mlir::getElementTypeOrSelf(terms[0].value).isInteger() ? kInt32 : kFloat32;
   Value sum;
   for (const Term &term : terms) {
-    auto factor = [&] { return b.constant(term.value.getType(), term.factor); };
+    auto factor = [&] {
+      return b.constant(term.value.getType(),
+                        element.isFloat() ? term.factor : std::round(term.factor));
+    };
     if (!sum)
       sum = is(term, 1) ? term.value
-                        : emitFunction(b, Function::Mul, kFloat32, {factor(), term.value});
+                        : emitFunction(b, Function::Mul, element, {factor(), term.value});
     else if (is(term, 1) || is(term, -1))
       sum =
-          emitFunction(b, is(term, 1) ? Function::Add : Function::Sub, kFloat32, {sum, term.value});
+          emitFunction(b, is(term, 1) ? Function::Add : Function::Sub, element, {sum, term.value});
     else
       sum = emitMultiplyAdd(b, factor(), term.value, sum);
   }
@@ -52,11 +60,24 @@ void appendPair(KernelBuilder &b, Values &values, Value even, double point, Valu
     values.push_back(sumOf(b, {{1, even}, {factor, odd}}));
 }
 
+/// The same bits, as vectors of `element`, if the filter is exact.
+Values reinterpreted(KernelBuilder &b, const MinimalFilter &filter, Values values,
+                     ElementType element) {
+  for (Value &value : filter.isExact ? std::span(values) : std::span<Value>()) {
+    int64_t bytes = KernelBuilder::laneCount(value) *
+                    mlir::getElementTypeOrSelf(value).getIntOrFloatBitWidth() / 8;
+    value =
+        mlir::vector::BitCastOp::create(b, b.registerType(element, bytes / element.bytes), value);
+  }
+  return values;
+}
+
 } // namespace
 
-Values transformInputs(KernelBuilder &b, const MinimalFilter &filter, const Values &inputs) {
+Values transformInputs(KernelBuilder &b, const MinimalFilter &filter, const Values &words) {
   if (filter.points() == 1)
-    return inputs;
+    return words;
+  Values inputs = reinterpreted(b, filter, words, kInt16);
   std::vector<double> all = filter.vanishingAtPairs(-1);
   Values values{sumOfEveryOther(b, all, inputs, 0)};
   for (auto [pair, point] : llvm::enumerate(filter.pairs())) {
@@ -65,12 +86,13 @@ Values transformInputs(KernelBuilder &b, const MinimalFilter &filter, const Valu
     appendPair(b, values, even, point, sumOfEveryOther(b, others, inputs, 1));
   }
   values.push_back(sumOfEveryOther(b, all, inputs, 1));
-  return values;
+  return reinterpreted(b, filter, values, kInt32);
 }
 
-Values transformTaps(KernelBuilder &b, const MinimalFilter &filter, const Values &taps) {
+Values transformTaps(KernelBuilder &b, const MinimalFilter &filter, const Values &words) {
   if (filter.points() == 1)
-    return taps;
+    return words;
+  Values taps = reinterpreted(b, filter, words, kInt16);
   Values values{taps.front()};
   for (int64_t point = 1; point + 1 < filter.points(); point += 2) {
     std::array<std::vector<Term>, 2> parts;
@@ -80,7 +102,7 @@ Values transformTaps(KernelBuilder &b, const MinimalFilter &filter, const Values
     appendPair(b, values, even, 1, sumOf(b, parts[1]));
   }
   values.push_back(taps.back());
-  return values;
+  return reinterpreted(b, filter, values, kInt32);
 }
 
 Values transformProducts(KernelBuilder &b, const MinimalFilter &filter, const Values &products) {
