@@ -46,3 +46,16 @@ func.func @leaves_few_channels(%x: !weave.tensor<[1, 2, 58, 58] float32>) -> !la
   %0 = weave.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, before = #weave.dims<[0, 0]>, after = #weave.dims<[0, 0]>} : (!weave.tensor<[1, 2, 58, 58] float32>, !weave.tensor<[1, 64, 2, 3, 3] float32>) -> !large
   return %0 : !large
 }
+
+!bytes = !weave.tensor<[1, 64, 56, 56] int16>
+!byte_filter = !weave.tensor<[1, 64, 64, 3, 3] int8>
+!sums = !weave.tensor<[1, 64, 56, 56] int32>
+
+// CHECK-LABEL: @transforms_bytes_into_int16
+// CHECK: weave.constant {{.*}} !weave.tensor<[1, 36, 64, 64] int16
+// CHECK: weave.conv {{.*}}weave.winograd = array<i64: 4, 4>
+func.func @transforms_bytes_into_int16(%x: !bytes) -> !sums {
+  %w = weave.constant dense<3> : tensor<1x64x64x3x3xsi8> -> !byte_filter
+  %0 = weave.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>, before = #weave.dims<[1, 1]>, after = #weave.dims<[1, 1]>, widens} : (!bytes, !byte_filter) -> !sums
+  return %0 : !sums
+}

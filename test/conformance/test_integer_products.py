@@ -65,9 +65,25 @@ def integer_products(in_floats, input_type, weights_type):
     return p.graph.returning(*p.outputs)
 
 
-def check_products(cli, cpu, *types):
-    graph = integer_products(False, *types)
-    reference = Reference(cli.save_model(integer_products(True, *types), "floats.onnx"))
+def tiled_products(in_floats, input_type, weights_type):
+    """Large enough for Winograd's method."""
+    x, w = limits(input_type), limits(weights_type)
+    zero, middle = constant(77, input_type), constant((w["low"] + w["high"]) // 2, weights_type)
+    p = Products(in_floats)
+    for image, kernel, attributes in [
+        (("n", 66, 22, "m"), (70, 66, 3, 3), PADDED),
+        ((1, 160, 8, 8), (64, 160, 3, 3), PADDED),
+        ((1, 128, 24, 24), (128, 64, 3, 3), {"pads": [2] * 4, "dilations": [2, 2], "group": 2}),
+        ((1, 96, 19, 21), (64, 96, 2, 3), {}),
+        ((1, 192, 700), (64, 192, 3), {"pads": [1, 1]}),
+    ]:
+        p.add("Conv", feed(*image, **x), weights(*kernel, **w), zero, middle, **attributes)
+    return p.graph.returning(*p.outputs)
+
+
+def check_products(cli, cpu, build, *types):
+    graph = build(False, *types)
+    reference = Reference(cli.save_model(build(True, *types), "floats.onnx"))
     run = runner_on(cpu, cli, cli.save_model(graph))
     for sizes in DYNAMIC_SIZES:
         inputs = graph.sample_inputs(**sizes)
@@ -77,7 +93,31 @@ def check_products(cli, cpu, *types):
 @pytest.mark.parametrize("cpu", CPUS)
 @pytest.mark.parametrize("types", [("uint8", "int8"), ("int8", "uint8")], ids="-".join)
 def test_integer_operators_are_exact(cli, cpu, types):
-    check_products(cli, cpu, *types)
+    check_products(cli, cpu, integer_products, *types)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_winograd_is_exact(cli, cpu):
+    types = ("int8", "uint8") if cpu == "haswell" else ("uint8", "int8")
+    check_products(cli, cpu, tiled_products, *types)
+
+
+@pytest.mark.parametrize(("cpu", "least"), [("haswell", 5), ("cascadelake", 2)])
+def test_winograd_is_used(cli, cpu, least):
+    model = cli.save_model(tiled_products(False, "uint8", "int8"))
+    assert cli.succeed("inspect", model, "--cpu", cpu).count("winograd int8") >= least
+
+
+@pytest.mark.parametrize(("channels", "has_room"), [(112, True), (128, False)])
+def test_winograd_is_left_where_sums_could_lose_their_top_bits(cli, channels, has_room):
+    graph, x = Graph(), np.full((1, channels, 28, 28), 255)
+    x[..., 14:] = np.random.default_rng(0).integers(0, 2, (28, 14)) * 255
+    w = constant(np.full((64, channels, 3, 3), -128), "int8")
+    graph.returning(graph.op("ConvInteger", given(x, "uint8"), w, name="y"))
+    model = cli.save_model(graph)
+    sums = np.lib.stride_tricks.sliding_window_view(x[0].sum(0), (3, 3)).sum((2, 3)) * -128
+    assert (cli.run(model, graph.sample_inputs())["y"] == sums).all()
+    assert ("winograd" in cli.succeed("inspect", model, "--cpu", "cascadelake")) == has_room
 
 
 @pytest.mark.parametrize("cpu", CPUS)
