@@ -23,9 +23,9 @@ constexpr double kMemoryBytesPerCycle = 6, kLevel3BytesPerCycle = 16;
 /// What a core can count on of that cache.
 constexpr int64_t kLevel3Bytes = 5 << 20;
 /// For each point and vector of channels.
-constexpr double kInputCycles = 3.5, kOutputCycles = 2, kExactOutputCycles = 3;
+constexpr double kInputCycles = 3.5, kOutputCycles = 2;
 /// For finding a tile, and for its guard.
-constexpr double kTileCycles = 100;
+constexpr double kTileCycles = 100, kUnguardedTileCycles = 50;
 /// For each vector in the stage of a picture.
 constexpr double kStageCycles = 10;
 
@@ -92,12 +92,12 @@ double cyclesOf(const Schedule &schedule, const Tiling &tiling, const Target &ta
   int64_t inputVectors = bands * divideCeilSigned(tiling.inputs, schedule.lanes);
   int64_t visits = bands * (divideCeilSigned(tiling.inputs, schedule.depthBlock) + 1);
   double perPoint =
-      real(inputVectors) * kInputCycles +
-      real(columns / schedule.lanes) * (tiling.isExact() ? kExactOutputCycles : kOutputCycles);
+      real(inputVectors) * kInputCycles + real(columns / schedule.lanes) * kOutputCycles;
   // Large slots are partly pushed out by the weights.
   perPoint *= 1 + real(slotBytes) / real(target.level2Bytes);
   double transforming =
-      real(tiles) * (real(tiling.points()) * perPoint + real(visits) * kTileCycles);
+      real(tiles) * (real(tiling.points()) * perPoint +
+                     real(visits) * (tiling.isExact() ? kUnguardedTileCycles : kTileCycles));
   if (tiling.isStrided())
     transforming += kStageCycles * real(blocks * inputVectors * tiling.down.points() *
                                         (stageWidthOf(tiling, schedule) + schedule.lanes));
