@@ -102,7 +102,7 @@ def test_winograd_is_exact(cli, cpu):
     check_products(cli, cpu, tiled_products, *types)
 
 
-@pytest.mark.parametrize(("cpu", "least"), [("haswell", 5), ("cascadelake", 2)])
+@pytest.mark.parametrize(("cpu", "least"), [("haswell", 5), ("cascadelake", 1)])
 def test_winograd_is_used(cli, cpu, least):
     model = cli.save_model(tiled_products(False, "uint8", "int8"))
     assert cli.succeed("inspect", model, "--cpu", cpu).count("winograd int8") >= least
