@@ -2,8 +2,11 @@
 #include "opweave/Compiler/Pipeline.h"
 #include "opweave/Support/Files.h"
 
+#include "llvm/Support/ErrorHandling.h"
+
 #include <CLI/CLI.hpp>
 
+#include <csignal>
 #include <iostream>
 
 namespace {
@@ -190,10 +193,20 @@ private:
   Options options;
 };
 
+/// LLVM would abort, and no exception may unwind through it.
+[[noreturn]] void endForLackOfMemory() {
+  std::fputs("opweave: error: there is not enough memory\n", stderr);
+  std::_Exit(1);
+}
+
 } // namespace
 
 int main(int argc, char **argv) try {
   opweave::removeFilesOnSignals();
+  // Passing a limit on the size of files is then an error of the write, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::set_new_handler(endForLackOfMemory);
+  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) { endForLackOfMemory(); });
   CommandLine().dispatch(argc, argv);
   if (std::fflush(stdout) != 0)
     throw std::runtime_error("cannot write to standard output");
