@@ -6,10 +6,14 @@
 #include "llvm/ADT/StringSet.h"
 
 #include <nlohmann/json.hpp>
+
+// RapidJSON compares a null pointer plus a size to find that its stack is empty.
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#pragma clang attribute pop
 
 namespace opweave {
 namespace {
@@ -71,6 +75,14 @@ struct TreeBuilder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder
 };
 // NOLINTEND(readability-identifier-naming)
 
+const char *describe(rapidjson::ParseErrorCode code) {
+  if (code == rapidjson::kParseErrorValueInvalid)
+    return R"(expected a value; text, "nan" and "inf" go in double quotes)";
+  if (code == rapidjson::kParseErrorStringInvalidEncoding)
+    return "the text is not UTF-8; save the file in that encoding";
+  return rapidjson::GetParseError_En(code);
+}
+
 } // namespace
 
 Json Json::parse(std::string_view text) {
@@ -87,7 +99,7 @@ Json Json::parse(std::string_view text) {
     std::string_view before = text.substr(0, std::max<size_t>(result.Offset(), 1) - 1);
     opweave::fail("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
                   before.size() - before.rfind('\n'),
-                  builder.refusal.empty() ? GetParseError_En(result.Code()) : builder.refusal);
+                  builder.refusal.empty() ? describe(result.Code()) : builder.refusal);
   }
   return {std::make_shared<const Tree>(std::move(builder.root)), ""};
 }

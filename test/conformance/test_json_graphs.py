@@ -86,9 +86,21 @@ def test_takes_comments_a_byte_order_mark_and_crlf(cli, encoding):
     assert layer_violations(cli, "model.json") == []
 
 
+def test_takes_keys_in_any_order_and_integers_with_a_fraction(cli):
+    text = json.dumps(json.loads(json.dumps(LAYER), parse_int=float), sort_keys=True)
+    (cli.folder / "model.json").write_text(text)
+    assert layer_violations(cli, "model.json") == []
+
+
+def test_another_encoding_is_named(cli):
+    (cli.folder / "model.json").write_text('{"outputs": ["Größe"]}', "cp1252")
+    assert "not UTF-8" in cli.fail("check", "model.json")
+
+
 @pytest.mark.parametrize(
     ("text", "mention"),
     [
+        ('{"values": NaN}', '"nan" and "inf" go in double quotes'),
         ('{\r\n "opweave_graph": 1\r\n "nodes": []}', "line 3, column 2"),
         ('{"nodes": [],\n "nodes": []}', "the key 'nodes' appears twice"),
         ("", "line 1, column 1"),
@@ -96,7 +108,7 @@ def test_takes_comments_a_byte_order_mark_and_crlf(cli, encoding):
         ("{}", "neither a graph"),
         ('{"operators": []}', "--definitions"),
     ],
-    ids=["comma", "twice", "empty", "deep", "unknown", "definitions"],
+    ids=["nan", "comma", "twice", "empty", "deep", "unknown", "definitions"],
 )
 def test_text_that_is_no_model_is_refused(cli, text, mention):
     (cli.folder / "model.json").write_text(text)

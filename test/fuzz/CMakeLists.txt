@@ -1,11 +1,15 @@
+# -fsanitize=fuzzer would link the C++ library before ASan's, which has to be first.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER}
+                        -print-file-name=libclang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR}.a
+                OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+
 # Every build compiles the harnesses, and links one when it is asked for by name.
 function(opweave_fuzzer name libraries)
   add_library(fuzz-${name}-objects OBJECT ${ARGN})
   target_include_directories(fuzz-${name}-objects PRIVATE support)
   target_link_libraries(fuzz-${name}-objects PUBLIC OpweaveFuzzEntry ${libraries})
   add_executable(fuzz-${name} EXCLUDE_FROM_ALL)
-  target_link_libraries(fuzz-${name} PRIVATE fuzz-${name}-objects)
-  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz-${name} PRIVATE fuzz-${name}-objects ${libfuzzer})
 endfunction()
 
 add_library(OpweaveFuzzEntry STATIC support/Entry.cpp)
