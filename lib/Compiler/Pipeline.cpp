@@ -31,6 +31,8 @@ struct PassInfo {
   mlir::LogicalResult (*run)(FuncOp, const PipelineOptions &);
   /// The name that turns it off, or the part of it that is optional. Null if nothing does.
   const char *rewrite = name;
+  /// If not, it runs on each segment in turn.
+  bool takesWholeGraph = false;
 };
 
 bool isEnabled(const char *rewrite, const PipelineOptions &options) {
@@ -68,7 +70,7 @@ constexpr PassInfo kSplitSegments{"split-segments", "Cut the graph at its contro
 constexpr PassInfo kSimplify{"simplify", "Apply exact local rewrites", runTransform<simplify>,
                              nullptr};
 constexpr PassInfo kFoldConstants{"fold-constants", "Evaluate what depends on no input",
-                                  runTransform<foldConstants>, nullptr};
+                                  runTransform<foldConstants>, nullptr, /*takesWholeGraph=*/true};
 constexpr PassInfo kIntegerProducts{"integer-products", "Multiply quantized tensors as integers",
                                     runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                       if (!options.target.device)
@@ -140,7 +142,8 @@ constexpr PassInfo kWinograd{"winograd", "Prepare convolutions for Winograd's me
 constexpr PassInfo kTradeMultiplies{"trade-multiplies", "Prepare products to use idle add pipes",
                                     runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                       cpu::tradeMultiplies(graph, options.target);
-                                    }>};
+                                    }>,
+                                    "trade-multiplies", /*takesWholeGraph=*/true};
 constexpr PassInfo kAssignLayouts{"assign-layouts", "Choose the layouts between kernels",
                                   runTransform<[](FuncOp graph, const PipelineOptions &options) {
                                     std::optional<Layout> forced;
@@ -188,7 +191,8 @@ protected:
                   : PipelineOptions{cpu::Target::named(cpu), *variables, *layouts, forced};
       if (!options)
         chosen.target.precision = cpu::precisionNamed(precision);
-      succeeded = llvm::all_of(weave::segmentsOf(getOperation()),
+      succeeded = llvm::all_of(info.takesWholeGraph ? std::vector{getOperation()}
+                                                    : weave::segmentsOf(getOperation()),
                                [&](FuncOp graph) { return info.run(graph, chosen).succeeded(); });
     });
     if (!succeeded)

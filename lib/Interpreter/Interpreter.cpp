@@ -5,6 +5,7 @@
 #include "Native.h"
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/Model.h"
+#include "opweave/Interpreter/Folding.h"
 #include "opweave/Runtime/RandomSymbols.h"
 #include "opweave/Runtime/Steps.h"
 #include "opweave/Support/Error.h"
@@ -192,6 +193,12 @@ bool isStatic(mlir::Operation *op) {
 }
 
 std::optional<HostTensor> evaluateConstant(mlir::Value value) {
+  // Each node of a long chain may ask, and the way back to an input is as long as the chain.
+  constexpr int64_t kMaxOps = 1024;
+  return evaluateConstant(value, kMaxOps);
+}
+
+std::optional<HostTensor> evaluateConstant(mlir::Value value, int64_t maxOps) {
   std::vector<mlir::Operation *> slice;
   llvm::DenseSet<mlir::Operation *> seen;
   // Each op comes twice: to visit its operands, and to follow them.
@@ -200,14 +207,22 @@ std::optional<HostTensor> evaluateConstant(mlir::Value value) {
     pending.pop_back();
     if (isReady) {
       slice.push_back(op);
-    } else if (!op || !isStatic(op)) {
+    } else if (!op || !isStatic(op) || maxOps < 0) {
       return std::nullopt;
     } else if (seen.insert(op).second) {
+      maxOps -= op->getNumOperands() > 0;
       pending.emplace_back(op, true);
       for (mlir::Value operand : op->getOperands())
         pending.emplace_back(operand.getDefiningOp(), false);
     }
   }
+  int64_t sourceBytes = 0;
+  for (mlir::Operation *op : slice)
+    if (auto constant = llvm::dyn_cast<ConstantOp>(op))
+      sourceBytes += constant.getType().getByteCount().constant();
+  for (mlir::Operation *op : slice)
+    if (!isWithinFoldingLimits(op, sourceBytes))
+      return std::nullopt;
   return Interpreter({}).runSlice(slice);
 }
 

@@ -1,10 +1,9 @@
+#include "opweave/Operators/Budget.h"
 #include "opweave/Operators/ControlFlow.h"
+#include "opweave/Support/Limits.h"
 
 namespace opweave::ops {
 namespace {
-
-/// Unrolled steps can be differentiated, and a GPU runs them with no wait for the host.
-constexpr int64_t kMaxUnrolled = 4096;
 
 using States = std::vector<Tensor>;
 
@@ -31,7 +30,9 @@ Tensor entry(Tensor x, int64_t position) { return squeeze(take(x, 0, position, 1
 States runSteps(const Dim &steps, bool isBackward, States states,
                 const std::function<States(Tensor, const States &)> &advance) {
   Graph &graph = states[0].graph();
-  if (steps.isConstant() && steps != 0 && steps.constant() <= kMaxUnrolled) {
+  // Unrolled steps can be differentiated, and a GPU runs them with no wait for the host.
+  if (steps.isConstant() && steps != 0 && steps.constant() <= limits::kUnrolledSteps &&
+      Budget::isAmple()) {
     States hidden(steps.constant(), states[0]);
     for (int64_t i = 0; i < steps.constant(); ++i) {
       int64_t step = isBackward ? steps.constant() - 1 - i : i;

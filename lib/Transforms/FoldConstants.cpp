@@ -5,7 +5,9 @@
 // else would make the artifact much larger, stay for run time.
 #include "Utilities.h"
 #include "opweave/Dialect/Constants.h"
+#include "opweave/Interpreter/Folding.h"
 #include "opweave/Interpreter/Interpreter.h"
+#include "opweave/Support/Limits.h"
 
 namespace opweave {
 namespace {
@@ -13,47 +15,82 @@ namespace {
 using namespace weave;
 
 constexpr int64_t kFreeGrowthBytes = int64_t{16} << 20;
+/// The size of the model's own constants, once folding may have changed it by much.
+constexpr llvm::StringLiteral kOriginalBytes = "weave.original_bytes";
+
+int64_t bytesOf(mlir::Operation *op) { return typeOf(op->getResult(0)).getByteCount().constant(); }
 
 bool growsTooMuch(mlir::Operation *op, int64_t sourceBytes) {
-  return !llvm::isa<ReorderOp>(op) &&
-         typeOf(op->getResult(0)).getByteCount().constant() > kFreeGrowthBytes + 8 * sourceBytes;
+  return !llvm::isa<ReorderOp>(op) && bytesOf(op) > kFreeGrowthBytes + 8 * sourceBytes;
 }
 
 class Folder {
 public:
-  explicit Folder(mlir::func::FuncOp graph) {
-    wholeGraphOf(graph).walk([&](ConstantOp constant) { ++blobUsers[constant.getValue()]; });
-    for (mlir::Operation &op : graph.front())
-      classify(&op);
+  explicit Folder(mlir::func::FuncOp graph) : whole(wholeGraphOf(graph)) {
+    whole.walk([&](ConstantOp constant) {
+      if (++blobUsers[constant.getValue()] == 1)
+        constantBytes += bytesOf(constant);
+    });
+    std::vector<mlir::Operation *> ops;
+    for (mlir::func::FuncOp segment : segmentsOf(graph))
+      llvm::append_range(ops, snapshot(segment));
+    for (mlir::Operation *op : ops)
+      classify(op);
+    llvm::copy_if(ops, std::back_inserter(roots), [&](mlir::Operation *op) {
+      return sourceBytes.contains(op) && !llvm::isa<ConstantOp, BroadcastOp>(op) && escapes(op);
+    });
+  }
+
+  void run() {
+    checkTotal();
+    for (mlir::Operation *op : roots)
+      fold(op);
+  }
+
+private:
+  /// Each run of this pass may multiply the last one's results, so the limit is from the first.
+  void checkTotal() {
+    int64_t total = 0;
+    for (mlir::Operation *op : roots)
+      total += bytesOf(op);
+    if (total <= kFreeGrowthBytes)
+      return;
+    if (!whole->hasAttr(kOriginalBytes))
+      whole->setAttr(kOriginalBytes, mlir::Builder(whole).getI64IntegerAttr(constantBytes));
+    int64_t limit =
+        limits::foldedBytes(whole->getAttrOfType<mlir::IntegerAttr>(kOriginalBytes).getInt());
+    if (total > limit)
+      fail("what it computes from constants takes {} MiB, and the limit for its weights is {} MiB; "
+           "make those tensors inputs",
+           total >> 20, limit >> 20);
   }
 
   void fold(mlir::Operation *op) {
-    if (!sourceBytes.contains(op) || llvm::isa<ConstantOp, BroadcastOp>(op) || !escapes(op))
-      return;
     mlir::Value result = op->getResult(0);
     TensorType type = typeOf(result);
-    HostTensor elements = evaluateConstant(result).value();
+    std::optional<HostTensor> elements =
+        evaluateConstant(result, std::numeric_limits<int64_t>::max());
+    if (!elements)
+      return;
     // Packing copies, so the new blob never views an old one.
-    mlir::ElementsAttr value = toAttribute(op->getContext(), pack(elements, type.getLayout()));
+    mlir::ElementsAttr value = toAttribute(op->getContext(), pack(*elements, type.getLayout()));
     mlir::OpBuilder builder(op);
     result.replaceAllUsesWith(ConstantOp::create(builder, op->getLoc(), type, value));
     ++blobUsers[value];
     eraseWithSources(op);
   }
 
-private:
   void classify(mlir::Operation *op) {
     if (!isStatic(op))
       return;
-    int64_t bytes =
-        llvm::isa<ConstantOp>(op) ? typeOf(op->getResult(0)).getByteCount().constant() : 0;
+    int64_t bytes = llvm::isa<ConstantOp>(op) ? bytesOf(op) : 0;
     for (mlir::Value operand : op->getOperands()) {
       auto found = sourceBytes.find(operand.getDefiningOp());
       if (found == sourceBytes.end())
         return;
-      bytes = std::min(bytes + found->second, kMaxTensorBytes);
+      bytes = std::min(bytes + found->second, constantBytes);
     }
-    if (!growsTooMuch(op, bytes))
+    if (!growsTooMuch(op, bytes) && isWithinFoldingLimits(op, bytes))
       sourceBytes[op] = bytes;
   }
 
@@ -80,6 +117,10 @@ private:
     }
   }
 
+  mlir::func::FuncOp whole;
+  int64_t constantBytes = 0;
+  /// The ops to replace, in order.
+  std::vector<mlir::Operation *> roots;
   /// For each foldable op, the size of the constants that it comes from.
   llvm::DenseMap<mlir::Operation *, int64_t> sourceBytes;
   llvm::DenseMap<mlir::Attribute, int64_t> blobUsers;
@@ -87,10 +128,6 @@ private:
 
 } // namespace
 
-void foldConstants(mlir::func::FuncOp graph) {
-  Folder folder(graph);
-  for (mlir::Operation *op : snapshot(graph))
-    folder.fold(op);
-}
+void foldConstants(mlir::func::FuncOp graph) { Folder(graph).run(); }
 
 } // namespace opweave

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from onnx import helper
+
 from harness.graph import Graph, constant, feed, weights
 
 WIDTH = 12
@@ -67,6 +69,23 @@ def skips(nodes: int) -> Graph:
     return graph.returning(x)
 
 
+def conditions(nodes: int) -> Graph:
+    """A chain of dense layers, with a branch after every fourth."""
+    graph = Graph()
+    x, flag = graph.add(feed(4, WIDTH)), graph.add(feed(dtype="bool"))
+    for _ in range(nodes // 11):
+        for _ in range(4):
+            x = _dense(graph, x)
+        sides = {}
+        for side, op in {"then_branch": "Neg", "else_branch": "Abs"}.items():
+            result = helper.make_empty_tensor_value_info(f"{x}_{op}")
+            only = helper.make_node(op, [x], [result.name])
+            sides[side] = helper.make_graph([only], side, [], [result])
+        x = graph.node("If", flag, results=[f"{x}_chosen"], **sides)[0]
+    return graph.returning(x)
+
+
 FORMS: dict[str, Callable[[int], Graph]] = {
-    form.__name__: form for form in (layers, convolutions, views, branches, ports, skips)
+    form.__name__: form
+    for form in (layers, convolutions, views, branches, ports, skips, conditions)
 }

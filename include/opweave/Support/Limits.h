@@ -42,8 +42,10 @@ public:
 inline constexpr int64_t kFilledBytes = int64_t{1} << 32;
 /// Of the dense form of a TFLite model's sparse tensor.
 inline constexpr int64_t kSparseBytes = int64_t{1} << 31;
-/// Of a matmul or a convolution that is evaluated at compile time.
-inline constexpr int64_t kFoldedProducts = int64_t{1} << 33;
+/// In a matmul or a convolution that is evaluated at compile time from `sourceBytes` of constants.
+constexpr int64_t foldedProducts(int64_t sourceBytes) {
+  return (int64_t{1} << 33) + 32 * sourceBytes;
+}
 /// Of what is computed at compile time from `sourceBytes` of constants.
 constexpr int64_t foldedBytes(int64_t sourceBytes) { return (int64_t{1} << 30) + 32 * sourceBytes; }
 

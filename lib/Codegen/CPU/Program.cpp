@@ -2,6 +2,7 @@
 
 #include "CpuBuilder.h"
 #include "Machine.h"
+#include "Outline.h"
 #include "opweave/Codegen/Arithmetic.h"
 #include "opweave/Dialect/Constants.h"
 #include "opweave/Dialect/KernelForms.h"
@@ -122,8 +123,15 @@ mlir::OwningOpRef<mlir::ModuleOp> SizeTable::emitFunction(const std::string &sym
   b.bindSymbols(b.argument(0), program.symbols);
   for (LetOp let : graph->getRegion(0).getOps<LetOp>())
     b.bind(let.getSymbol().str(), b.emit(let.getValue()));
-  for (int64_t i = 0; i < std::ssize(sizes); ++i)
-    b.store(b.emit(sizes[i]), b.argument(0), kInt64, std::ssize(program.symbols) + i, {});
+  // LLVM's scheduler takes quadratic time in a block's stores.
+  constexpr int64_t kRun = 128;
+  auto storeRun = [&](int64_t first) {
+    for (int64_t i = first; i < std::min(first + kRun, std::ssize(sizes)); ++i)
+      b.store(b.emit(sizes[i]), b.argument(0), kInt64, std::ssize(program.symbols) + i, {});
+  };
+  storeRun(0);
+  for (int64_t first = kRun; first < std::ssize(sizes); first += kRun)
+    emitOutlined(b, fmt::format("{}_from{}", symbol, first), [&] { storeRun(first); });
   return b.finish();
 }
 

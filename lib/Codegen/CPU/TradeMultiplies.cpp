@@ -223,8 +223,9 @@ void tradeMultiplies(mlir::func::FuncOp graph, const Target &target) {
   if (target.device || target.hasStrictMath)
     return;
   Trader trader(graph, target);
-  for (FusionOp fusion : graph.getOps<FusionOp>())
-    trader.visit(fusion);
+  for (mlir::func::FuncOp segment : segmentsOf(graph))
+    for (FusionOp fusion : segment.getOps<FusionOp>())
+      trader.visit(fusion);
   for (ConstantOp constant : trader.unused)
     constant.erase();
 }
