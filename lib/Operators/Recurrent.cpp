@@ -1,11 +1,10 @@
 #include "opweave/Operators/Budget.h"
 #include "opweave/Operators/ControlFlow.h"
+#include "opweave/Operators/Lstm.h"
 #include "opweave/Support/Limits.h"
 
 namespace opweave::ops {
 namespace {
-
-using States = std::vector<Tensor>;
 
 /// What a cell needs of one direction.
 struct Pass {
@@ -136,18 +135,13 @@ std::vector<Tensor> gru(const Recurrence &layer, bool linearBeforeReset) {
 std::vector<Tensor> lstm(const Recurrence &layer, Optional cell, Optional peepholes,
                          bool couplesInputAndForget) {
   return recur(layer, 4, 3, {layer.hidden, cell}, [=](const Pass &pass) -> Cell {
-    enum Gate : uint8_t { Input, Output, Forget, Candidate };
-    return [=](Tensor x, const States &states) -> States {
-      Tensor sums = matmul(states[0], pass.recurrence) + pass.recurrenceBias + x;
-      auto gate = [&](Gate which, Tensor memory) {
-        Tensor sum = pass.gate(sums, which);
-        return pass.activations[0](
-            peepholes ? sum + pass.gate(entry(*peepholes, pass.direction), which) * memory : sum);
-      };
-      Tensor input = gate(Input, states[1]);
-      Tensor forget = couplesInputAndForget ? 1 - input : gate(Forget, states[1]);
-      Tensor memory = forget * states[1] + input * pass.activations[1](pass.gate(sums, Candidate));
-      return {gate(Output, memory) * pass.activations[2](memory), memory};
+    LstmCell gates{{pass.activations[0], pass.activations[1], pass.activations[2]}};
+    if (couplesInputAndForget)
+      gates.coupling = LstmCell::Coupling::ForgetFromInput;
+    if (peepholes)
+      gates.peepholes = entry(*peepholes, pass.direction);
+    return [=](Tensor x, const States &states) {
+      return gates.step(matmul(states[0], pass.recurrence) + pass.recurrenceBias + x, states[1]);
     };
   });
 }
