@@ -71,6 +71,7 @@ public:
       element = compute(value.getDefiningOp(), index);
     } catch (const limits::LongSize &) {
       // It is then computed, and measured, at run time.
+      element = std::nullopt;
     }
     --depth;
     return known[key] = element;

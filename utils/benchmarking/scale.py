@@ -26,7 +26,8 @@ def _nodes(folder: Path, arguments: argparse.Namespace) -> Rows:
     for form in arguments.forms:
         earlier: tuple[int, float] | None = None
         for count in arguments.nodes:
-            onnx.save(FORMS[form](count).model(), folder / "model.onnx")
+            # ONNX's own inference is quadratic in branches.
+            onnx.save(FORMS[form](count).model(infers=False), folder / "model.onnx")
             cost = compile_model(folder / "model.onnx", folder / "model.so")
             growth = ""
             if earlier:

@@ -106,7 +106,7 @@ class Graph:
         rng = np.random.default_rng(1)
         return {name: source.sample(rng, sizes) for name, source in self._inputs.items()}
 
-    def model(self, *other_opsets: onnx.OperatorSetIdProto) -> onnx.ModelProto:
+    def model(self, *other_opsets: onnx.OperatorSetIdProto, infers: bool = True) -> onnx.ModelProto:
         inputs = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
             for name, x in self._inputs.items()
@@ -119,6 +119,8 @@ class Graph:
         model = helper.make_model(
             graph, opset_imports=[*opsets, *other_opsets], ir_version=ir_version
         )
+        if not infers:
+            return model
         # Inference types the outputs. Inner shapes are left for the compiler to work out.
         model = onnx.shape_inference.infer_shapes(model)
         model.graph.ClearField("value_info")
