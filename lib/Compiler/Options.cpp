@@ -1,8 +1,8 @@
 #include "opweave/Compiler/Options.h"
 
+#include "opweave/Codegen/CpuChoices.h"
 #include "opweave/Codegen/GPU.h"
 #include "opweave/Support/Json.h"
-#include "opweave/Transforms/NarrowProducts.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/TargetParser/Triple.h"

@@ -3,6 +3,7 @@
 #include "FloatSizes.h"
 
 #include "opweave/Interpreter/Interpreter.h"
+#include "opweave/Support/Limits.h"
 
 #include <cmath>
 
@@ -11,7 +12,7 @@ namespace {
 
 using namespace weave;
 
-constexpr int64_t kMaxSteps = 512, kMaxElements = 4096;
+constexpr int64_t kMaxSteps = 512;
 constexpr int64_t kMaxConstant = 1 << 16, kMaxDenominator = 1 << 10;
 
 struct Fraction {
@@ -76,7 +77,7 @@ public:
     Dim count = product(type.getShape());
     mlir::Operation *op = value.getDefiningOp();
     if (!op || type.getElement().bytes < kFloat32.bytes || ++steps > kMaxSteps ||
-        !count.isConstant() || count.constant() > kMaxElements || !isConstant(index))
+        !count.isConstant() || count.constant() > limits::kSizeElements || !isConstant(index))
       return std::nullopt;
     if (std::optional<HostTensor> constant = evaluateConstant(value))
       return fractionOf(constant->values<double>()[linearize(index, type.getShape()).constant()]);

@@ -10,7 +10,6 @@ namespace {
 
 using namespace weave;
 
-constexpr int64_t kMaxElements = 4096;
 constexpr int64_t kMaxDepth = 256;
 
 Dim isPositive(const Dim &value) { return min(max(value, 0), 1); }
@@ -127,7 +126,7 @@ private:
   std::optional<Dim> computeReduce(ReduceOp op) {
     const Shape &shape = shapeOf(op.getInput());
     if (shape.size() != 1 || op.getAxes().empty() || !op.getLimits().empty() ||
-        !shape[0].isConstant() || shape[0].constant() > kMaxElements)
+        !shape[0].isConstant() || shape[0].constant() > limits::kSizeElements)
       return std::nullopt;
     std::optional<Dim> total;
     for (int64_t i = 0; i < shape[0].constant() && (i == 0 || total); ++i) {
@@ -169,7 +168,7 @@ private:
 std::optional<std::vector<Dim>> evaluateSizes(mlir::Value value) {
   const Shape &shape = shapeOf(value);
   Dim count = product(shape);
-  if (!count.isConstant() || count.constant() > kMaxElements)
+  if (!count.isConstant() || count.constant() > limits::kSizeElements)
     return std::nullopt;
   SizeEvaluator evaluator;
   std::vector<Dim> sizes;

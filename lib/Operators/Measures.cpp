@@ -3,13 +3,13 @@
 #include "opweave/Interpreter/Interpreter.h"
 #include "opweave/Operators/Library.h"
 #include "opweave/Support/Error.h"
+#include "opweave/Support/Limits.h"
 
 namespace opweave::ops {
 namespace {
 
 using namespace weave;
 
-constexpr int64_t kMaxMeasuredElements = 4096;
 constexpr llvm::StringLiteral kNumbers = "weave.numbers";
 
 /// One element of a tensor, followed back to where it is computed. Nodes that take it through
@@ -52,7 +52,7 @@ private:
     Read source = movementReads(op, read.index)[0];
     if (!source.conditions.empty() || !isConstant(source.index) ||
         !isConstant(shapeOf(source.value)) ||
-        product(shapeOf(source.value)).constant() > kMaxMeasuredElements)
+        product(shapeOf(source.value)).constant() > limits::kSizeElements)
       return false;
     read = source;
     return true;
@@ -68,10 +68,10 @@ private:
 Shape measureSizes(Tensor x) {
   if (std::optional<Shape> known = evaluateSizes(x.value()))
     return *known;
-  if (!isConstant(x.shape()) || product(x.shape()).constant() > kMaxMeasuredElements)
+  if (!isConstant(x.shape()) || product(x.shape()).constant() > limits::kSizeElements)
     fail("a list of sizes must have a fixed length, of at most {}, and this one is {}; fix the "
          "model's sizes with --shape",
-         kMaxMeasuredElements, x.type().describe());
+         limits::kSizeElements, x.type().describe());
   x = cast(x, kInt64);
   Shape sizes;
   for (int64_t i = 0; i < product(x.shape()).constant(); ++i)

@@ -1,10 +1,10 @@
 #include "HugeWeights.h"
 
 #include "Files.h"
+#include "Pages.h"
 
 #include <sys/mman.h>
 
-#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 
@@ -12,7 +12,6 @@ namespace opweave::runtime {
 namespace {
 
 constexpr int kRunsBeforeCopy = 2;
-constexpr size_t kHugePage = size_t{2} << 20;
 /// The system cannot drop a copy as it can a file's pages, so larger weights stay as they are.
 constexpr size_t kMaxBytes = size_t{1} << 30;
 
@@ -24,17 +23,13 @@ bool areHugePagesWanted() {
          modes.find("[never]") == std::string::npos;
 }
 
-size_t bytesToBoundary(const char *address) {
-  return -reinterpret_cast<uintptr_t>(address) % kHugePage;
-}
-
 /// The move is atomic, so a reader sees the same bytes throughout.
 bool replaceWithHugePage(const char *original) {
   void *mapping =
       mmap(nullptr, 2 * kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED)
     return false;
-  char *first = static_cast<char *>(mapping), *page = first + bytesToBoundary(first);
+  char *first = static_cast<char *>(mapping), *page = first + bytesToBoundary(first, kHugePage);
   // Once the page has moved, another thread may get its address.
   munmap(first, page - first);
   munmap(page + kHugePage, first + kHugePage - page);
@@ -56,7 +51,7 @@ void HugeWeights::countRun(std::span<const char> weights) {
   if (runs++ != kRunsBeforeCopy || weights.size() < kHugePage || weights.size() > kMaxBytes ||
       !areHugePagesWanted())
     return;
-  for (size_t at = bytesToBoundary(weights.data());
+  for (size_t at = bytesToBoundary(weights.data(), kHugePage);
        at + kHugePage <= weights.size() && replaceWithHugePage(&weights[at]);)
     at += kHugePage;
 }

@@ -7,7 +7,7 @@
 namespace opweave::runtime {
 namespace {
 
-constexpr size_t kPage = size_t{4} << 10, kHugePage = size_t{2} << 20;
+constexpr size_t kPage = size_t{4} << 10;
 
 } // namespace
 
@@ -22,7 +22,7 @@ void Pages::reserve(size_t bytes) {
     throw Failure(OPWEAVE_OUT_OF_MEMORY, "cannot allocate " + std::to_string(bytes) + " bytes");
   mapping = static_cast<char *>(memory);
   mappedBytes = rounded + unit;
-  start = mapping + (-reinterpret_cast<uintptr_t>(mapping) & (unit - 1));
+  start = mapping + bytesToBoundary(mapping, unit);
   capacity = rounded;
   if (unit == kHugePage)
     madvise(start, capacity, MADV_HUGEPAGE);

@@ -1,8 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace opweave::runtime {
+
+inline constexpr size_t kHugePage = size_t{2} << 20;
+
+inline size_t bytesToBoundary(const char *address, size_t unit) {
+  return -reinterpret_cast<uintptr_t>(address) % unit;
+}
 
 /// Page-aligned memory, on huge pages where it is large and the system allows.
 class Pages {

@@ -19,8 +19,7 @@ namespace {
 
 using namespace weave;
 
-// These bound the size of a kernel, and so its compile time.
-constexpr size_t kMaxGroupSize = 384;
+// These too bound the size of a kernel.
 constexpr size_t kMaxReadsOfOneValue = 6;
 constexpr size_t kMaxIndexText = 1000;
 /// In a shorter row, finding it costs more than reading it.
@@ -203,7 +202,7 @@ private:
     Use::Access access = Once;
     for (const Use &use : uses) {
       access = std::max(access, use.access);
-      if (++reads[use.group] > kMaxReadsOfOneValue || use.group->ops.size() >= kMaxGroupSize ||
+      if (++reads[use.group] > kMaxReadsOfOneValue || use.group->ops.size() >= kMaxKernelOps ||
           str(use.index).size() > kMaxIndexText)
         return "Its reader's kernel would grow too large.";
     }

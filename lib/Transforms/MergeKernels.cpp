@@ -9,9 +9,6 @@ namespace {
 
 using namespace weave;
 
-/// Bounds the size of a kernel, and so its compile time.
-constexpr size_t kMaxOps = 384;
-
 using Rule = llvm::function_ref<bool(FusionOp producer, FusionOp reader, mlir::Value argument)>;
 
 /// Merges each kernel with the latest of its producers for which `rule` holds.
@@ -22,7 +19,7 @@ void mergeWhere(mlir::func::FuncOp graph, Rule rule) {
       if (auto producer = input.getDefiningOp<FusionOp>();
           producer && (!latest || latest->isBeforeInBlock(producer)) &&
           producer.getBody()->getOperations().size() + reader.getBody()->getOperations().size() <=
-              kMaxOps &&
+              kMaxKernelOps &&
           rule(producer, reader, argument))
         latest = producer;
     if (latest)

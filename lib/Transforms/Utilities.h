@@ -7,6 +7,9 @@ namespace opweave {
 
 using weave::eraseUnused;
 
+/// Bounds the size of a kernel, and so its compile time.
+inline constexpr size_t kMaxKernelOps = 384;
+
 /// The graph's ops, safe to walk while it changes.
 inline std::vector<mlir::Operation *> snapshot(mlir::func::FuncOp graph) {
   auto ops = llvm::make_pointer_range(graph.front());

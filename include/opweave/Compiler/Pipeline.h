@@ -32,7 +32,7 @@ struct PipelineOptions {
   std::vector<cpu::Target> lesserTargets;
 };
 
-/// The rewrites that can be turned off, in the order in which they run.
+/// The rewrites that can be turned off.
 std::vector<std::string> rewriteNames();
 
 /// Adds the passes that lead to `stage` from the one before it. `passes` runs on a function.

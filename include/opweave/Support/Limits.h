@@ -27,6 +27,8 @@ inline constexpr size_t kFormulaLength = 2000;
 inline constexpr size_t kNpyHeaderBytes = 1 << 16;
 
 // Open sizes
+/// Of a tensor whose elements are followed as sizes.
+inline constexpr int64_t kSizeElements = 4096;
 inline constexpr size_t kSizeTextLength = 1 << 16;
 inline constexpr size_t kSizeTerms = 4096, kSizeDegree = 64;
 /// What a `Dim` throws past those.

@@ -20,16 +20,4 @@ struct FactorTypes {
 void makeHalfProducts(mlir::func::FuncOp graph,
                       llvm::function_ref<std::optional<FactorTypes>(mlir::Operation *)> typesFor);
 
-namespace cpu {
-
-struct Target;
-
-/// "f32", "bf16" or "f16".
-ElementType precisionNamed(const std::string &name);
-/// Whether a vector can look up a table that lies in registers.
-bool hasLookUps(const Target &target);
-ElementType integerInputOf(const Target &target);
-std::optional<FactorTypes> halfTypesOf(mlir::Operation *contraction, const Target &target);
-
-} // namespace cpu
 } // namespace opweave

@@ -10,11 +10,4 @@ enum class Decoding : uint8_t { Nothing, Weights, WeightsAndInput };
 void packCodes(mlir::func::FuncOp graph, Decoding decoding);
 void fuseDecoders(mlir::func::FuncOp graph);
 
-namespace cpu {
-
-struct Target;
-
-Decoding decodingOf(const Target &target);
-
-} // namespace cpu
 } // namespace opweave

@@ -24,12 +24,4 @@ struct WinogradPlan {
 void applyWinograd(mlir::func::FuncOp graph,
                    llvm::function_ref<std::optional<WinogradPlan>(weave::ConvOp)> planFor);
 
-namespace cpu {
-
-struct Target;
-
-/// Empty where direct arithmetic is as fast.
-std::optional<WinogradPlan> planWinograd(weave::ConvOp conv, const Target &target);
-
-} // namespace cpu
 } // namespace opweave

@@ -8,8 +8,7 @@
 
 #include "CodedPanel.h"
 #include "Dots.h"
-#include "opweave/Transforms/NarrowProducts.h"
-#include "opweave/Transforms/PackCodes.h"
+#include "opweave/Codegen/CpuChoices.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -260,12 +259,6 @@ void emitByRows(KernelContext &kernel, int64_t width, const Dim &firstPanel, con
                [&] { emitFew(kOpenTileRows, max(product.rows, 3)); });
       },
       [&] { emitMany(max(product.rows, few + 1)); });
-}
-
-Decoding decodingOf(const Target &target) {
-  if (target.device)
-    return Decoding::Nothing;
-  return integerInputOf(target).bytes == 1 ? Decoding::WeightsAndInput : Decoding::Weights;
 }
 
 ProductSchedule scheduleCoded(const Product &product, const Target &target) {

@@ -1,13 +1,8 @@
-// Dot products of the narrow elements in 4-byte words, and which types a target does them in.
+// Dot products of the narrow elements in 4-byte words.
 #include "Dots.h"
 
 #include "KeepAlive.h"
 #include "opweave/Codegen/Arithmetic.h"
-#include "opweave/Codegen/Product.h"
-#include "opweave/Dialect/KernelForms.h"
-#include "opweave/Support/Error.h"
-#include "opweave/Transforms/NarrowProducts.h"
-#include "opweave/Transforms/Winograd.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -16,11 +11,6 @@ namespace opweave::cpu {
 namespace {
 
 using mlir::Value;
-
-/// A product in bfloat16 takes about this share of its time in float32.
-constexpr double kBFloat16Share = 0.55;
-/// With no more, a product spends its time waiting for its weights.
-constexpr int64_t kFewRows = 6;
 
 /// Empty if the target has none.
 std::string intrinsicFor(const Target &target, ElementType input) {
@@ -39,40 +29,6 @@ std::string intrinsicFor(const Target &target, ElementType input) {
 
 bool hasDotInstruction(const Target &target, ElementType input) {
   return !intrinsicFor(target, input).empty();
-}
-
-ElementType precisionNamed(const std::string &name) {
-  if (name != "f32" && name != "bf16" && name != "f16")
-    fail("'{}' is not a precision for a CPU; use f32, bf16 or f16", name);
-  return name == "f32" ? kFloat32 : name == "f16" ? kFloat16 : kBFloat16;
-}
-
-// The table must fit the vectors that LLVM is told to use.
-bool hasLookUps(const Target &target) {
-  return target.has("avx512vl") && target.lanesOf(kFloat32) == codegen::kTableSize;
-}
-
-// AVX2 can multiply bytes too, but its sums of two products saturate at 16 bits.
-ElementType integerInputOf(const Target &target) {
-  for (ElementType type : {kUInt8, kInt8})
-    if (hasDotInstruction(target, type))
-      return type;
-  return kInt16;
-}
-
-std::optional<FactorTypes> halfTypesOf(mlir::Operation *contraction, const Target &target) {
-  if (target.precision == kFloat32) {
-    bool pays = contraction->hasAttr(weave::kAllowsHalf) &&
-                (target.has("f16c") || !target.triple.starts_with("x86")) && !target.device &&
-                estimate(codegen::Product(contraction).rows) <= kFewRows;
-    return pays ? std::optional(FactorTypes{kFloat32, kFloat16}) : std::nullopt;
-  }
-  bool hasDot = hasDotInstruction(target, target.precision);
-  auto conv = llvm::dyn_cast<weave::ConvOp>(contraction);
-  std::optional<WinogradPlan> plan = conv ? planWinograd(conv, target) : std::nullopt;
-  if (plan && (!hasDot || plan->share < kBFloat16Share))
-    return std::nullopt;
-  return FactorTypes{hasDot ? target.precision : kFloat32, target.precision};
 }
 
 Value asWord(CpuBuilder &b, Value elements) {

@@ -2,9 +2,9 @@
 
 #include "FloatMode.h"
 #include "Skeletons.h"
+#include "opweave/Codegen/CpuChoices.h"
 #include "opweave/Codegen/Product.h"
 #include "opweave/Dialect/KernelForms.h"
-#include "opweave/Transforms/NarrowProducts.h"
 
 namespace opweave::cpu {
 

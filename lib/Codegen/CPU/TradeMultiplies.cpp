@@ -3,7 +3,7 @@
 // `s` is a power of two for each column, so the graph computes what it did. The columns'
 // corrections become an input of the kernel that only the skeleton reads. Coded weights are divided
 // through their scales.
-#include "opweave/Codegen/TradeMultiplies.h"
+#include "opweave/Codegen/CpuChoices.h"
 
 #include "Traded.h"
 #include "opweave/Dialect/CodedWeights.h"

@@ -1,7 +1,7 @@
 // Picks a convolution's tile, or direct arithmetic, and lays out its weights.
 #include "Schedule.h"
+#include "opweave/Codegen/CpuChoices.h"
 #include "opweave/Dialect/KernelForms.h"
-#include "opweave/Transforms/Winograd.h"
 
 namespace opweave::cpu {
 namespace winograd {
