@@ -68,6 +68,12 @@ std::vector<Tensor> Node::inputs() const {
   return tensors;
 }
 
+void Node::failOnAttributeType(llvm::StringRef name) {
+  fail("its definition gives attribute '{}' another type than the built-in operator of that name "
+       "has",
+       name.str());
+}
+
 void Node::failOnRunTimeInput(size_t position) const {
   fail("input '{}' must be known at compile time; fix the model's sizes with --shape, or export "
        "that input as a constant",

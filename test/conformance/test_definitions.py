@@ -207,3 +207,11 @@ def test_an_operator_defined_through_itself_is_refused(cli):
 def test_a_node_is_verified_against_its_definition(cli, acme, path, value, mention):
     model = save_graph(cli, replaced(one_node("Swish"), path, value))
     assert mention in cli.fail("verify", model, *acme)
+
+
+def test_an_adapter_refuses_an_attribute_of_another_type(cli):
+    alpha = {"name": "alpha", "type": "string", "default": "steep"}
+    leaky = {"name": "LeakyRelu", "operands": ["x"], "results": ["y"], "attributes": [alpha]}
+    options = with_definitions(cli, definitions_of(leaky, conventions="onnx"))
+    message = cli.fail("check", save_graph(cli, one_node("LeakyRelu")), *options)
+    assert "attribute 'alpha' another type" in message

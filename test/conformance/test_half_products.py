@@ -72,7 +72,9 @@ def test_weights_beyond_float16_keep_their_type(cli):
     assert violations(outputs, Reference(model).run(inputs)) == []
 
 
-@pytest.mark.parametrize(("cpu", "instruction"), [("znver4", "vdpbf16ps"), ("neoverse-v1", "bfdot")])
+@pytest.mark.parametrize(
+    ("cpu", "instruction"), [("znver4", "vdpbf16ps"), ("neoverse-v1", "bfdot")]
+)
 def test_bfloat16_uses_the_dot_product(cli, model, cpu, instruction):
     options = "compile", model, "--cpu", cpu, "--emit", "asm"
     assert instruction in cli.succeed(*options, "--precision", "bf16")
@@ -91,7 +93,9 @@ def test_tf32_is_not_for_cpus(cli, model):
     assert "bf16" in cli.fail("inspect", model, "--precision", "tf32")
 
 
-@pytest.mark.parametrize(("flag", "factors"), [("NONE", "f4"), ("ALLOW_HALF_PRECISION_COMPUTATION", "f2")])
+@pytest.mark.parametrize(
+    ("flag", "factors"), [("NONE", "f4"), ("ALLOW_HALF_PRECISION_COMPUTATION", "f2")]
+)
 def test_directml_can_permit_float16(cli, flag, factors):
     x, w = RNG.standard_normal((1, 1, 2, 50), "f4"), RNG.standard_normal((1, 1, 50, 9), "f4")
     model = DispatchModel()

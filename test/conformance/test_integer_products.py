@@ -234,8 +234,13 @@ def test_inspect_says_what_stayed_in_float(cli):
     hidden = net.layer("Gemm", net.rounded(feed(4, 32)), 16, 32, transB=1)
     model = cli.save_model(net.graph.returning(net.graph.op("MatMul", hidden, weights(16, 24))))
     kernels = cli.inspect(model)["kernels"]
-    assert [kernel["products"] for kernel in kernels if kernel["products"]] == [["int8"], ["float32"]]
-    assert f"1 in int8, and 1 stayed in float32: #{len(kernels) - 1}" in cli.succeed("inspect", model)
+    assert [kernel["products"] for kernel in kernels if kernel["products"]] == [
+        ["int8"],
+        ["float32"],
+    ]
+    assert f"1 in int8, and 1 stayed in float32: #{len(kernels) - 1}" in cli.succeed(
+        "inspect", model
+    )
 
 
 def test_verify_allows_for_ties(cli):
@@ -243,7 +248,9 @@ def test_verify_allows_for_ties(cli):
     graph = Graph()
     x = graph.op("DequantizeLinear", feed(64, 16, dtype="uint8", low=0, high=9), 0.3)
     w = graph.op("DequantizeLinear", weights(16, 64, dtype="int8", low=0, high=5), 0.5)
-    model = cli.save_model(graph.returning(graph.op("QuantizeLinear", graph.op("MatMul", x, w), 0.3)))
+    model = cli.save_model(
+        graph.returning(graph.op("QuantizeLinear", graph.op("MatMul", x, w), 0.3))
+    )
     inputs = cli.save_inputs(graph.sample_inputs())
     report = cli.succeed("verify", model, "--inputs", inputs, "--kernels")
     assert "ties in quantizing allow" in report

@@ -57,7 +57,10 @@ public:
 
   template <typename Attribute>
   Attribute get(llvm::StringRef name) const {
-    return llvm::cast<Attribute>(require(name));
+    auto attribute = llvm::dyn_cast<Attribute>(require(name));
+    if (!attribute)
+      failOnAttributeType(name);
+    return attribute;
   }
 
   /// The given or default value, or null. "Size.Width" names a struct's field.
@@ -74,6 +77,7 @@ public:
 
 private:
   mlir::Attribute require(llvm::StringRef name) const;
+  [[noreturn]] static void failOnAttributeType(llvm::StringRef name);
   [[noreturn]] void failOnRunTimeInput(size_t position) const;
 
   Graph *owner;
