@@ -10,7 +10,16 @@ from harness.graph import Graph, Source
 from harness.tensors import Tensors
 from hunting.draft import Draft, Recipes
 from hunting.oracle import CONTRIB, Step, UnsuitableError
-from hunting.recipes import control, layers, movement, pointwise, quantized, rare, reductions
+from hunting.recipes import (
+    control,
+    layers,
+    movement,
+    pointwise,
+    quantized,
+    rare,
+    reductions,
+    weight_only,
+)
 from hunting.values import ALL_TYPES, Value
 
 # With their usual shares of the recipes that are drawn.
@@ -20,6 +29,7 @@ FAMILIES: dict[str, tuple[Recipes, float]] = {
     "reductions": (reductions.RECIPES, 2.5),
     "layers": (layers.RECIPES, 3),
     "quantized": (quantized.RECIPES, 1.2),
+    "weight_only": (weight_only.RECIPES, 0.4),
     "rare": (rare.RECIPES, 0.6),
     "control": (control.RECIPES, 0.3),
 }

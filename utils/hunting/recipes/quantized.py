@@ -6,7 +6,6 @@ whole multiples of one unit, and the result's multiple is odd: then no sum lands
 
 from dataclasses import dataclass, replace
 
-import ml_dtypes
 import numpy as np
 
 from harness.tensors import Tensor
@@ -14,7 +13,7 @@ from hunting.draft import Draft, Operand, Recipes
 from hunting.oracle import FILLED, JUMPS, ORDERED, ROUNDED, SUMMED, require
 from hunting.recipes import movement
 from hunting.recipes.layers import columns, filters, image, window
-from hunting.recipes.pointwise import convert, relu
+from hunting.recipes.pointwise import activate, convert, relu
 from hunting.values import FLOAT32, INT8, INT32, UINT8, Size, Type, Value, least, most
 
 BYTES = [INT8, UINT8]
@@ -163,6 +162,7 @@ def qdq_pooling(d: Draft) -> None:
 def qdq_movement(d: Draft) -> None:
     """With the same scale on both sides, or a zero point or a type of its own."""
     x = activations(d, d.pick(BYTES, range(1, 6)))
+    x = replace(x, scale=np.asarray(-x.scale)) if d.chance(0.1) else x
     real = dequantize(d, x)
     recipes = [movement.transpose, movement.reshape, movement.slicing, movement.pad]
     d.choice([*recipes, movement.concat, movement.split, movement.gather, movement.resize])(d)
@@ -170,6 +170,16 @@ def qdq_movement(d: Draft) -> None:
     y = relu(d, y) if d.chance(0.2) else y
     zero = x.zero if d.chance(0.7) else zero_point(d, d.choice(BYTES))
     d.op("QuantizeLinear", y, x.scale, zero, rule=ROUNDS_TO_STEPS)
+
+
+def qdq_function(d: Draft) -> None:
+    """A chain of functions of one byte, which may become a table."""
+    y = dequantize(d, activations(d, d.pick(BYTES, range(1, 6))))
+    for _ in range(d.randint(1, 3)):
+        z = activate(d, y)
+        y = d.op("Mul", y, z, rule=ROUNDED) if d.chance(0.3) else z
+    scale = np.array(y.magnitude() / d.uniform(20, 150) + 1e-3, FLOAT32)
+    d.op("QuantizeLinear", y, scale, zero_point(d, d.choice(BYTES)), rule=ROUNDS_TO_STEPS)
 
 
 def qdq_then_any(d: Draft) -> None:
@@ -263,32 +273,17 @@ def quantization(d: Draft) -> None:
         dequantize(d, Coded(y, scale, zero, axis))
 
 
-def weight_only(d: Draft) -> None:
-    """A float matmul whose weights have 8 or 4 bits, with a scale for each block of rows."""
-    require(d.opset >= 21)
-    x = d.pick([FLOAT32], range(2, 5), lambda x: isinstance(x.shape[-1], int) and x.shape[-1])
-    depth, count, block = most(x.shape[-1]), columns(d, x), d.choice([16, 32])
-    dtype = d.choice([INT8, np.dtype(ml_dtypes.int4), np.dtype(ml_dtypes.uint4)])
-    low = 0 if dtype == ml_dtypes.uint4 else -8
-    blocks = [-(-depth // block), count]
-    w, zero = (d.numbers.integers(low, low + 16, s).astype(dtype) for s in ([depth, count], blocks))
-    scale = d.ranging(blocks, FLOAT32, 0.01, 0.05, 1)
-    zeros = [zero] * d.flag()
-    real = d.op("DequantizeLinear", w, scale, *zeros, axis=0, block_size=block, rule=ROUNDED)
-    d.op("MatMul", x, real, rule=SUMMED)
-
-
 RECIPES: Recipes = {
     qdq_convolution: 4,
     qdq_matmul: 2.5,
     qdq_pointwise: 1.5,
     qdq_pooling: 1.2,
     qdq_movement: 2,
+    qdq_function: 1.5,
     qdq_then_any: 2,
     dynamic_matmul: 1,
     integer_convolution: 3,
     integer_matmul: 2.5,
     integer_pointwise: 1,
     quantization: 3,
-    weight_only: 0.8,
 }
