@@ -75,7 +75,10 @@ Tensor integerConv(Tensor x, Optional xZero, Tensor weights, Optional weightsZer
     for (auto field : {&Window::sizes, &Window::strides, &Window::dilations})
       std::swap((row.*field).back(), (rest.*field).back());
     x = tapsAsChannels(windowsOf(x, row, fill), x.rank());
-    weights = tapsAsChannels(unsqueeze(weights, {-2}), x.rank());
+    auto regroup = [&](Tensor taps) { return tapsAsChannels(unsqueeze(taps, {-2}), x.rank()); };
+    if (weightsZero && product(weightsZero->shape()) != 1)
+      weightsZero = regroup(broadcastTo(*weightsZero, weights.shape()));
+    weights = regroup(weights);
   }
   return conv(centeredBytes(x, xZero), centeredBytes(weights, weightsZero), groups, rest);
 }

@@ -82,7 +82,7 @@ Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window) {
 }
 
 // Each phase of the output, its position modulo the stride, is a plain convolution with every
-// stride-th tap. One convolution computes all phases as channels, so no zeros are multiplied.
+// stride-th tap. One convolution computes all phases as channels. Those with fewer taps get zeros.
 Tensor convTransposed(Tensor x, Tensor weights, int64_t groups, const Window &window,
                       const Shape &sizes) {
   window.check(x);

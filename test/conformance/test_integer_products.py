@@ -108,6 +108,18 @@ def test_winograd_is_used(cli, cpu, least):
     assert cli.succeed("inspect", model, "--cpu", cpu).count("winograd int8") >= least
 
 
+@pytest.mark.parametrize("channels", [1, 2])
+def test_few_channels_take_a_zero_point_for_each_filter(cli, channels):
+    rng, graph = np.random.default_rng(0), Graph()
+    x, w = rng.integers(0, 256, (1, channels, 5)), rng.integers(-128, 128, (2, channels, 3))
+    zeros = np.array([-6, 3])
+    operands = given(x, "uint8"), constant(w, "int8"), None, constant(zeros, "int8")
+    model = cli.save_model(graph.returning(graph.op("ConvInteger", *operands, name="y")))
+    windows = np.lib.stride_tricks.sliding_window_view(x, 3, axis=2)
+    sums = np.einsum("ncwk,ock->now", windows, w - zeros[:, None, None])
+    assert cli.run(model, graph.sample_inputs())["y"].tolist() == sums.tolist()
+
+
 @pytest.mark.parametrize(("channels", "has_room"), [(112, True), (128, False)])
 def test_winograd_is_left_where_sums_could_lose_their_top_bits(cli, channels, has_room):
     graph, x = Graph(), np.full((1, channels, 28, 28), 255)

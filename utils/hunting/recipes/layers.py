@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hunting.draft import Draft, Recipes
-from hunting.oracle import COMPOSED, CURVED, ORDERED, ROUNDED, SUMMED
+from hunting.oracle import COMPOSED, CURVED, ORDERED, ROUNDED, SAMPLED, SUMMED
 from hunting.recipes.pointwise import activate, relu
 from hunting.recipes.reductions import batch_normalize
 from hunting.values import BOOL, FLOAT32, FLOATS, INT32, INT64, Size, Type, Value, least, most
@@ -83,10 +83,14 @@ def transposed_convolution(d: Draft) -> None:
     x = image(d)
     (outputs, inputs, *kernel), attributes = filters(d, x)
     attributes.pop("auto_pad", None)
-    extra = [d.randrange(stride) for stride in attributes.get("strides", [1] * len(kernel))]
     shape = [x.shape[1], outputs // attributes["group"], *kernel]
     weights, bias = d.weights(shape, x.dtype, inputs), d.weights([outputs], x.dtype)
-    d.op("ConvTranspose", x, weights, bias, output_padding=extra, rule=COMPOSED, **attributes)
+    # The manual says how NaN spreads where the phases of the stride have unlike taps.
+    strides = attributes.get("strides", [1] * len(kernel))
+    is_even = "dilations" not in attributes and not np.remainder(kernel, strides).any()
+    extra = [d.randrange(stride) for stride in strides]
+    rule = COMPOSED if is_even else SAMPLED
+    d.op("ConvTranspose", x, weights, bias, output_padding=extra, rule=rule, **attributes)
 
 
 def inverted_residual(d: Draft) -> None:
