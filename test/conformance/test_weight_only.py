@@ -233,3 +233,26 @@ def test_branches_keep_their_weights_narrow(cli):
     onnx.save(model, path := cli.folder / "model.onnx")
     assert ["codes" in schedule for schedule in schedules(cli, path)] == [True, True]
     assert model_violations(cli, path, [graph.sample_inputs() | {"c": np.asarray(False)}]) == []
+
+
+def test_odd_shapes_and_views(cli):
+    graph = Graph(21)
+
+    def times(x, depth, columns):
+        matrix = dequantized(graph, "int4", (depth, columns), [], has_zeros=True)
+        return graph.op("MatMul", x, matrix)
+
+    table = dequantized(graph, "uint4", (5, 9), [5], axis=0)
+    one_code = graph.op("DequantizeLinear", constant(np.full((6, 2), 255), "uint8"), 0.5)
+    graph.returning(
+        times(feed(3, 1), 1, 19),
+        times(feed(3), 3, 1),
+        times(graph.op("Transpose", feed(21, 2, 15), perm=[1, 2, 0]), 21, 4),
+        times(graph.op("Expand", feed(2, 1), [2, 9]), 9, 3),
+        graph.op("MatMul", feed(2, 6), one_code),
+        graph.op("Gather", table, feed(dtype="int64", low=0, high=5)),
+        graph.op("Gather", table, feed(2, 2, dtype="int32", low=0, high=9), axis=1),
+        graph.op("MatMul", feed(2, 5), table),
+        n_bits(graph, feed(32), 32, 1, accuracy_level=1),
+    )
+    assert model_violations(cli, save(cli, graph), [graph.sample_inputs()]) == []
