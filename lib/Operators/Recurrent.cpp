@@ -134,6 +134,11 @@ std::vector<Tensor> gru(const Recurrence &layer, bool linearBeforeReset) {
 
 std::vector<Tensor> lstm(const Recurrence &layer, Optional cell, Optional peepholes,
                          bool couplesInputAndForget) {
+  return lstm(layer, cell, peepholes, couplesInputAndForget, std::identity());
+}
+
+std::vector<Tensor> lstm(const Recurrence &layer, Optional cell, Optional peepholes,
+                         bool couplesInputAndForget, const Activation &recall) {
   return recur(layer, 4, 3, {layer.hidden, cell}, [=](const Pass &pass) -> Cell {
     LstmCell gates{{pass.activations[0], pass.activations[1], pass.activations[2]}};
     if (couplesInputAndForget)
@@ -141,7 +146,8 @@ std::vector<Tensor> lstm(const Recurrence &layer, Optional cell, Optional peepho
     if (peepholes)
       gates.peepholes = entry(*peepholes, pass.direction);
     return [=](Tensor x, const States &states) {
-      return gates.step(matmul(states[0], pass.recurrence) + pass.recurrenceBias + x, states[1]);
+      return gates.step(matmul(recall(states[0]), pass.recurrence) + pass.recurrenceBias + x,
+                        states[1]);
     };
   });
 }

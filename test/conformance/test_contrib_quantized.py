@@ -135,6 +135,8 @@ GRAPHS = [
         *(constant(zero, "uint8") for zero in (119, 3, 250, 7, 99)),
         results=["y", "lengths"],
     ),
+    lstm(1, scales(1), constant([0], "int8")),
+    lstm(2, scales(2, 20), constant(np.zeros((2, 20)), "int8"), direction="bidirectional"),
     contrib("QuantizeLinear", feed(3, 19), 0.00007, constant(9, "int16")),
     contrib("QuantizeLinear", feed(3, 19), scales(3), weights(3, dtype="uint16", high=99), axis=0),
     contrib("DequantizeLinear", octets(3, 19, dtype="uint16"), scales(19), axis=1),

@@ -105,6 +105,7 @@ def test_static_model_is_within_a_step(cli, network, form, activations, weight_t
     [
         (convolutions, {"ConvInteger"}),
         (tokens, {"MatMulInteger"}),
+        (recurrence, {"DynamicQuantizeLSTM"}),
         (fused_encoder, {"QAttention", "QEmbedLayerNormalization"}),
     ],
 )

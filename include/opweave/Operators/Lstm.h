@@ -32,4 +32,8 @@ struct LstmCell {
   States step(Tensor sums, Tensor memory) const;
 };
 
+/// As the library's `lstm`, but the recurrence multiplies what `recall` makes of the hidden state.
+std::vector<Tensor> lstm(const Recurrence &layer, Optional cell, Optional peepholes,
+                         bool couplesInputAndForget, const Activation &recall);
+
 } // namespace opweave::ops

@@ -1,4 +1,5 @@
 #include "Tables.h"
+#include "opweave/Operators/Lstm.h"
 #include "opweave/Support/Error.h"
 
 namespace opweave::ops {
@@ -64,23 +65,42 @@ Results inLayout(const Node &n, std::vector<Tensor> results) {
   return results;
 }
 
+Results lstmOf(const Node &n, const Activation &recall) {
+  Recurrence layer = recurrenceOf(n, {"Sigmoid", "Tanh", "Tanh"});
+  Optional peepholes;
+  if (n.hasInput(7))
+    peepholes = conform(n[7], {n[2].size(0), n[2].size(-1) * 3});
+  return inLayout(n, lstm(layer, stepsFirst(n, 6), peepholes, n.flag("input_forget"), recall));
+}
+
+Tensor roundedToBytes(Tensor x) {
+  auto [scale, zeroPoint] = chooseQuantization(x, kUInt8);
+  return dequantize(quantize(x, scale, zeroPoint, kUInt8), scale, zeroPoint);
+}
+
+/// com.microsoft's. Its weights are transposed, and their scales and zero points come last.
+Results quantizedLstm(const Node &n) {
+  Node real = n;
+  real.operands[0] = roundedToBytes(n[0]).value();
+  for (size_t i : {1, 2}) {
+    auto laid = [&](Tensor x) { return broadcastTo(unsqueeze(flatten(x, 1), {1}), n[i].shape()); };
+    real.operands[i] =
+        transpose(dequantize(n[i], laid(n[6 + 2 * i]), laid(n[7 + 2 * i])), {0, 2, 1}).value();
+  }
+  return lstmOf(real, roundedToBytes);
+}
+
 } // namespace
 
 AdapterTable onnxRecurrent() {
   return {
+      {"DynamicQuantizeLSTM", quantizedLstm},
       {"GRU",
        [](const Node &n) {
          return inLayout(n,
                          gru(recurrenceOf(n, {"Sigmoid", "Tanh"}), n.flag("linear_before_reset")));
        }},
-      {"LSTM",
-       [](const Node &n) {
-         Recurrence layer = recurrenceOf(n, {"Sigmoid", "Tanh", "Tanh"});
-         Optional peepholes;
-         if (n.hasInput(7))
-           peepholes = conform(n[7], {n[2].size(0), n[2].size(-1) * 3});
-         return inLayout(n, lstm(layer, stepsFirst(n, 6), peepholes, n.flag("input_forget")));
-       }},
+      {"LSTM", [](const Node &n) { return lstmOf(n, std::identity()); }},
       {"RNN", [](const Node &n) { return inLayout(n, rnn(recurrenceOf(n, {"Tanh"}))); }},
   };
 }
