@@ -81,56 +81,6 @@ Tensor conv(Tensor x, Tensor weights, int64_t groups, const Window &window) {
                                          window.dilations, window.before, window.after);
 }
 
-// Each phase of the output, its position modulo the stride, is a plain convolution with every
-// stride-th tap. One convolution computes all phases as channels. Those with fewer taps get zeros.
-Tensor convTransposed(Tensor x, Tensor weights, int64_t groups, const Window &window,
-                      const Shape &sizes) {
-  window.check(x);
-  int64_t axes = x.rank() - 2;
-  if (groups < 1 || mod(weights.size(0), groups) != 0 || std::ssize(sizes) != axes)
-    fail("the weights {} do not fit {} group(s) and the result's rank", str(weights.shape()),
-         groups);
-  Dim inputs = floorDiv(weights.size(0), groups), channels = weights.size(1) * groups;
-  Shape split{groups, inputs, weights.size(1)}, phases, filter{channels, inputs};
-  Window plain{{}, Axes(axes, 1), Axes(axes, 1)};
-  Axes byPhase{0, 2}, interleaved{0, 1};
-  for (int64_t i = 0; i < axes; ++i) {
-    int64_t stride = window.strides[i], taps = ceilDiv(spanOf(window, i), stride).constant();
-    weights = dilate(weights, 2 + i, window.dilations[i]);
-    weights = padAxis(weights, 2 + i, 0, taps * stride - spanOf(window, i));
-    split.insert(split.end(), {taps, stride});
-    phases.emplace_back(stride);
-    filter.emplace_back(taps);
-    plain.sizes.push_back(taps);
-    // Only the positions that reach the result are computed.
-    Dim first = floorDiv(window.before[i], stride),
-        end = ceilDiv(window.before[i] + sizes[i], stride);
-    plain.before.push_back(taps - 1 - first);
-    plain.after.push_back(end - x.size(2 + i));
-    byPhase.push_back(4 + 2 * i);
-    interleaved.insert(interleaved.end(), {2 + axes + i, 2 + i});
-  }
-  weights = reshape(weights, split);
-  byPhase.push_back(1);
-  for (int64_t i = 0; i < axes; ++i) {
-    weights = flip(weights, 3 + 2 * i);
-    byPhase.push_back(3 + 2 * i);
-  }
-  filter[0] = channels * product(phases);
-  Tensor y = conv(x, reshape(transpose(weights, byPhase), filter), groups, plain);
-
-  Shape separate{x.size(0), channels}, joined = separate;
-  llvm::append_range(separate, phases);
-  for (int64_t i = 0; i < axes; ++i) {
-    separate.push_back(y.size(2 + i));
-    joined.push_back(y.size(2 + i) * phases[i]);
-  }
-  y = reshape(transpose(reshape(y, separate), interleaved), joined);
-  for (int64_t i = 0; i < axes; ++i)
-    y = take(y, 2 + i, mod(window.before[i], phases[i]), sizes[i]);
-  return y;
-}
-
 Tensor windowsOf(Tensor x, const Window &window, Tensor fill) {
   window.check(x);
   return x.graph().create<weave::WindowOp>(x.type(),

@@ -1,12 +1,13 @@
 """Convolution in one to three dimensions."""
 
+import numpy as np
 import pytest
 
 from comparisons import graph_violations
 from graph_tables import (
     single,
 )
-from harness.graph import feed, weights
+from harness.graph import Graph, feed, given, weights
 
 SAME = [1, 1, 1, 1]
 
@@ -67,4 +68,17 @@ DYNAMIC = [
 
 @pytest.mark.parametrize("graph", DENSE + GROUPED + OTHER_RANKS + DYNAMIC)
 def test_matches_onnx_runtime(cli, graph, mode):
+    assert graph_violations(cli, graph, *mode) == []
+
+
+@pytest.mark.parametrize(
+    ("taps", "stride", "dilation"),
+    [(3, 2, 1), (2, 3, 1), (3, 1, 2), (3, 2, 2), (4, 3, 2), (3, 4, 6)],
+)
+def test_transposed_convolution_spreads_inf_only_to_its_taps(cli, mode, taps, stride, dilation):
+    x, graph = np.ones((1, 2, 7, 6)), Graph()
+    x[0, 1, 3, 2] = np.inf
+    kernel = weights(2, 3, taps, taps, low=0.5, high=1)
+    attributes = {"strides": [stride] * 2, "dilations": [dilation] * 2, "pads": [1, 0, 0, 2]}
+    graph.returning(graph.op("ConvTranspose", given(x), kernel, **attributes))
     assert graph_violations(cli, graph, *mode) == []

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hunting.draft import Draft, Recipes
-from hunting.oracle import COMPOSED, CURVED, ORDERED, ROUNDED, SAMPLED, SUMMED
+from hunting.oracle import COMPOSED, CURVED, ORDERED, ROUNDED, SUMMED
 from hunting.recipes.pointwise import activate, relu
 from hunting.recipes.reductions import batch_normalize
 from hunting.values import BOOL, FLOAT32, FLOATS, INT32, INT64, Size, Type, Value, least, most
@@ -85,12 +85,9 @@ def transposed_convolution(d: Draft) -> None:
     attributes.pop("auto_pad", None)
     shape = [x.shape[1], outputs // attributes["group"], *kernel]
     weights, bias = d.weights(shape, x.dtype, inputs), d.weights([outputs], x.dtype)
-    # The manual says how NaN spreads where the phases of the stride have unlike taps.
     strides = attributes.get("strides", [1] * len(kernel))
-    is_even = "dilations" not in attributes and not np.remainder(kernel, strides).any()
     extra = [d.randrange(stride) for stride in strides]
-    rule = COMPOSED if is_even else SAMPLED
-    d.op("ConvTranspose", x, weights, bias, output_padding=extra, rule=rule, **attributes)
+    d.op("ConvTranspose", x, weights, bias, output_padding=extra, rule=COMPOSED, **attributes)
 
 
 def inverted_residual(d: Draft) -> None:
