@@ -7,6 +7,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include "llvm/ADT/Sequence.h"
+
 namespace opweave::tflite {
 namespace {
 
