@@ -10,8 +10,8 @@ needs_x86 = pytest.mark.skipif(not IS_X86, reason="the host must be of another a
 
 
 @pytest.mark.parametrize("options", [["--cpu", "neoverse-v2"], [*aarch64.OPTIONS, "--cpu=a64fx"]])
-def test_a_newer_cpu_only_tunes_the_code(cli, model, inputs, expected, options):
-    assert violations(aarch64.run(cli.compile(model, *options), inputs), expected) == []
+def test_a_newer_cpu_can_be_named(cli, model, inputs, expected, options):
+    assert violations(aarch64.run(cli.compile(model, *options), inputs, "max"), expected) == []
 
 
 def test_the_runtime_reports_bad_inputs(cli, model, inputs):

@@ -3,7 +3,7 @@
 import ctypes
 import mmap
 import sys
-from ctypes import CFUNCTYPE, byref, c_size_t, c_void_p
+from ctypes import byref, c_size_t, c_void_p
 
 import pytest
 
@@ -12,16 +12,10 @@ from example_model import residual_cnn
 from harness.accuracy import violations
 from harness.paths import ROOT
 from harness.reference import Reference
-from harness.runtime import Context, Model, OpweaveError, Status, library
+from harness.runtime import Context, CThreadPool, Model, OpweaveError, ParallelFor, Status, library
 from native_builds import build_program, succeed
 
-Task = CFUNCTYPE(None, c_void_p, c_size_t)
-ParallelFor = CFUNCTYPE(None, c_void_p, c_size_t, Task, c_void_p)
 NO_ACCESS = 0
-
-
-class Pool(ctypes.Structure):
-    _fields_ = (("threads", c_size_t), ("parallel_for", ParallelFor), ("user", c_void_p))
 
 
 def set_workspace(context, address, size):
@@ -94,9 +88,9 @@ def test_the_callers_pool_runs_the_tasks_in_any_order(context, inputs):
         return context.run(inputs)["probabilities"].tobytes()
 
     expected = result()
-    assert set_pool(context, Pool(0, backwards)) == Status.BAD_ARGUMENT
-    assert set_pool(context, Pool(5, ParallelFor())) == Status.BAD_ARGUMENT
-    assert set_pool(context, Pool(5, backwards)) == Status.OK
+    assert set_pool(context, CThreadPool(0, backwards)) == Status.BAD_ARGUMENT
+    assert set_pool(context, CThreadPool(5, ParallelFor())) == Status.BAD_ARGUMENT
+    assert set_pool(context, CThreadPool(5, backwards)) == Status.OK
     assert (result(), context.threads) == (expected, 5)
     assert max(counts) >= 5
 
