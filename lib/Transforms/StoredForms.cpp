@@ -35,8 +35,9 @@ public:
       return result.replaceAllUsesWith(same);
     if (std::optional<Tensor> sum = withoutDivision(result, graph))
       return result.replaceAllUsesWith(sum->value());
-    std::optional<Dequantized> form = Dequantized::of(result);
-    if (!form && (form = moved(op, graph)) && !isView(op)) {
+    std::optional<Dequantized> plain = Dequantized::of(result);
+    std::optional<Dequantized> form = plain ? plain : moved(op, graph);
+    if (!plain && form && !isView(op)) {
       result = rebuilt(*form, graph);
       op->getResult(0).replaceAllUsesWith(result);
     }

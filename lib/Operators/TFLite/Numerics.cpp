@@ -142,7 +142,7 @@ AdapterTable tfliteNumerics() {
       {"CONV_3D_TRANSPOSE", transposedConvolution3d},
       {"CUMSUM",
        [](const Node &n) {
-         return toStored(cumulative(Function::Add, realInput(n, 0), onlyInteger(n, 1),
+         return toStored(cumulative(Function::Add, realInput(n, 0), singleInteger(n, 1),
                                     n.flag("reverse"), n.flag("exclusive")),
                          outputInfo(n));
        }},

@@ -7,12 +7,12 @@ namespace opweave::ops {
 namespace {
 
 Results splitEvenly(const Node &n) {
-  int64_t axis = onlyInteger(n, 0), count = std::ssize(n.results);
+  int64_t axis = singleInteger(n, 0), count = std::ssize(n.results);
   return split(n[1], axis, Shape(count, floorDiv(n[1].size(axis), count)));
 }
 
 Results splitBySizes(const Node &n) {
-  int64_t axis = onlyInteger(n, 2);
+  int64_t axis = singleInteger(n, 2);
   Shape sizes = integersIn(n[1]);
   if (auto open = llvm::find(sizes, Dim(-1)); open != sizes.end())
     *open = n[0].size(axis) - std::accumulate(sizes.begin(), sizes.end(), Dim(1));
@@ -75,7 +75,7 @@ ElementType typeAttribute(const Node &n) {
   fail("there is no element type '{}'", n.text("type"));
 }
 
-int64_t onlyInteger(const Node &n, size_t position) {
+int64_t singleInteger(const Node &n, size_t position) {
   std::vector<int64_t> values = n.integers(position);
   if (values.size() != 1)
     fail("input '{}' must have one element", n.op.definition->operands[position].name);
@@ -90,7 +90,7 @@ AdapterTable tfliteShapes() {
          return cast(n.graph().sizes(broadcastShapes(n.sizes(0), n.sizes(1))), n[0].element());
        }},
       {"CAST", [](const Node &n) { return cast(n[0], typeAttribute(n)); }},
-      {"EXPAND_DIMS", [](const Node &n) { return unsqueeze(n[0], {onlyInteger(n, 1)}); }},
+      {"EXPAND_DIMS", [](const Node &n) { return unsqueeze(n[0], {singleInteger(n, 1)}); }},
       {"FILL", [](const Node &n) { return broadcastTo(reshape(n[1], {}), n.sizes(0)); }},
       {"MATRIX_DIAG", diagonalMatrices},
       {"MATRIX_SET_DIAG", [](const Node &n) { return withDiagonal(n[0], n[1]); }},

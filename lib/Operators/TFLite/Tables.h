@@ -15,7 +15,7 @@ AdapterTable tfliteControlFlow();
 /// The element type that the attribute `type` names.
 ElementType typeAttribute(const Node &n);
 /// The one element of a constant input.
-int64_t onlyInteger(const Node &n, size_t position);
+int64_t singleInteger(const Node &n, size_t position);
 inline Tensor realInput(const Node &n, size_t position) {
   return toReal(n[position], inputInfo(n, position));
 }
